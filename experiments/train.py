@@ -11,10 +11,11 @@ from absl import flags
 
 import hebbjax
 from hebbjax import cli, config_flag, data_flags
+from hebbjax.training import configs
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
-_CONFIG = config_flag.define()
+_CONFIG = config_flag.define(configs.get_config, configs.CONFIG_NAMES)
 flags.declare_key_flag(_CONFIG)
 
 

@@ -3,18 +3,22 @@
 import argparse
 import difflib
 import sys
+from collections.abc import Callable, Sequence
 
 from absl import flags
 from ml_collections import ConfigDict, config_flags
 
 from hebbjax.errors import InputError
-from hebbjax.training.configs import CONFIG_NAMES, flatten, get_config
+from hebbjax.training.configs import flatten
 
 
-def define() -> flags.FlagHolder[ConfigDict]:
-    """Defines the flag. ml_collections needs the base config first, so its name is read here."""
+def define(
+    get_config: Callable[[str], ConfigDict], names: Sequence[str]
+) -> flags.FlagHolder[ConfigDict]:
+    """Defines the flag, with the first of `names` as its default."""
+    # ml_collections needs the base config first, so its name is read here.
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--config", default="default")
+    parser.add_argument("--config", default=names[0])
     chosen, sys.argv[1:] = parser.parse_known_args()
     try:
         config = get_config(chosen.config)
@@ -26,7 +30,7 @@ def define() -> flags.FlagHolder[ConfigDict]:
     return config_flags.DEFINE_config_dict(
         "config",
         config,
-        f"One of {', '.join(CONFIG_NAMES)}. --config.SETTING=value changes any of:{listing}",
+        f"One of {', '.join(names)}. --config.SETTING=value changes any of:{listing}",
     )
 
 

@@ -2,9 +2,11 @@
 
 import contextlib
 import filecmp
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from hebbjax.errors import InputError
 
@@ -25,3 +27,8 @@ def atomic_path(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
             raise InputError(f"{path} holds something else; choose another name or --overwrite")
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(value, indent=indent, allow_nan=False), encoding="utf-8")

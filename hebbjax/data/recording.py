@@ -190,6 +190,10 @@ class Recording:
             types=None if self.types is None else self.types[rows],
         )
 
+    def unlabelled(self) -> Self:
+        """The same positions, without ids, owners or types."""
+        return dataclasses.replace(self, ids=None, owners=None, types=None)
+
     def digest(self) -> str:
         """The SHA-256, in hexadecimal, of everything but the name."""
         arrays = {field: getattr(self, field) for field in ARRAY_FIELDS}

@@ -61,6 +61,14 @@ def split_chunks(recordings: Sequence[Recording], window: int, seed: int) -> Spl
     return Split(gather(train), *([gather(row[None])[0] for row in part] for part in held_out))
 
 
+def sample_frames(recordings: Sequence[Recording], share: float, seed: int) -> list[Recording]:
+    """A random share of the non-empty frames, at least one. A larger share holds the smaller."""
+    frames = [(i, frame) for i, r in enumerate(recordings) for frame in np.flatnonzero(r.counts)]
+    shuffled = np.random.default_rng(seed).permutation(np.array(frames))
+    kept = shuffled[: max(1, round(share * len(frames)))]
+    return [recordings[i].select(np.sort(kept[kept[:, 0] == i, 1])) for i in np.unique(kept[:, 0])]
+
+
 def _hold_out(
     recordings: list[Recording], share: float, window: int
 ) -> tuple[list[Recording], list[Recording]]:

@@ -1,6 +1,5 @@
 """Scoring a trained model on frames it has not seen, beside the baselines."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,7 @@ from hebbjax.data.windows import history_at, pad_frames, spread, window_starts
 from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
 from hebbjax.evaluation.metrics import displacement_errors, set_errors
-from hebbjax.models.model import Model
-from hebbjax.models.paper_model import PaperModel
+from hebbjax.models.model import Model, PointSets
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.trainer import Data, as_recordings
 
@@ -53,7 +51,7 @@ def evaluate(
     for index, frame in tqdm.tqdm(moments, "evaluate", unit="window", disable=None, leave=False):
         past = history_at(recordings[index], frame, history)
         if positions_only:
-            past = dataclasses.replace(past, ids=None, owners=None, types=None)
+            past = past.unlabelled()
         ahead = recordings[index].select(slice(frame, frame + 1 + horizon))
         scores.append(_score_window(model, past, ahead, seed=len(scores)))
     errors = jax.tree.map(lambda *windows: np.stack(windows), *scores)
@@ -72,7 +70,7 @@ def evaluate(
         "true_counts": _is_told_counts(model),
         **{task: _summarise(methods) for task, methods in errors.items()},
         "comparisons": _compare(errors["forecast"], _overlap(moments, horizon)),
-        **_score_representation(model, recordings),
+        **score_representation(model, recordings),
     }
 
 
@@ -101,7 +99,7 @@ def _overlap(moments: Int[np.ndarray, "windows 2"], horizon: int) -> int:
 
 
 def _is_told_counts(model: Model) -> bool:
-    return isinstance(model, PaperModel) and model.config.data.true_counts
+    return model.needs_counts and model.config.data.true_counts
 
 
 def _score_window(model: Model, past: Recording, ahead: Recording, seed: int) -> dict[str, Any]:
@@ -120,14 +118,19 @@ def _score_window(model: Model, past: Recording, ahead: Recording, seed: int) ->
         followed = name != "model" or model.follows_points
         errors = displacement_errors(forecast, tracked if followed else None)
         scores["forecast"][name]["displacement"] = errors
-    if isinstance(model, PaperModel) and _is_told_counts(model):
-        frames = past.frames() + truth
-        forecasts = {
-            "model": model.follow(past, [len(frame) for frame in frames[1:]], seed),
-            "last_frame": past.frames(0, -1) + forecasts["last_frame"],
-        }
-        scores["paper_task"] = {n: set_errors(f, frames[1:], space) for n, f in forecasts.items()}
+    if _is_told_counts(model):
+        scores["paper_task"] = score_paper_task(model, past, truth, seed)
     return scores
+
+
+def score_paper_task(model: Model, past: Recording, truth: PointSets, seed: int) -> dict[str, Any]:
+    """Errors by method and metric on every frame after the first, with its true size known."""
+    frames = past.frames(1) + truth
+    forecasts = {
+        "model": model.follow(past, [len(frame) for frame in frames], seed),
+        "last_frame": past.frames(0, -1) + baselines.last_frame(past, len(truth)),
+    }
+    return {name: set_errors(forecast, frames, model.space) for name, forecast in forecasts.items()}
 
 
 def _summarise(methods: dict[str, dict[str, np.ndarray]]) -> dict[str, Any]:
@@ -152,13 +155,19 @@ def _compare(methods: dict[str, dict[str, np.ndarray]], block: int) -> list[dict
     ]
 
 
-def _score_representation(model: Model, recordings: Sequence[Recording]) -> dict[str, float]:
+def score_representation(model: Model, recordings: Sequence[Recording]) -> dict[str, float | None]:
+    """The reconstruction loss and the encoder's objective, or None for what the model lacks."""
+    scores: dict[str, float | None] = {"reconstruction_loss": None, "objective": None}
+    if "encoder" not in model.params:
+        return scores
     occupied = [frame for recording in recordings for frame in recording.frames() if len(frame)]
     frames = [occupied[index] for index in spread(np.arange(len(occupied)), _MOST_FRAMES)]
-    points, mask = pad_frames([model.space.to_model(frame) for frame in frames])
-    _, activity = kernels.hebbian_step(model.weights, points, mask, model.config.encoder.k)
     losses = set_errors(model.reconstruct(frames), frames, model.space)["loss"]
-    return {
-        "reconstruction_loss": float(losses.mean()),
-        "objective": float(kernels.objective(activity[-1]).mean()),
-    }
+    scores["reconstruction_loss"] = float(losses.mean())
+    if (settings := model.config.encoder).winners != "all":
+        sets = pad_frames([model.space.to_model(frame) for frame in frames])
+        _, activity = kernels.hebbian_step(
+            model.weights, *sets, settings.k, winners=settings.winners
+        )
+        scores["objective"] = float(kernels.objective(activity[-1]).mean())
+    return scores

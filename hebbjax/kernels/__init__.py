@@ -1,7 +1,8 @@
 """Pure functions over padded, masked point sets."""
 
 from hebbjax.kernels._chamfer import chamfer, chamfer_per_point
-from hebbjax.kernels._encoder import Weights, encode, init_weights
+from hebbjax.kernels._convolution import Convolution, direct_convolution, tiled_convolution
+from hebbjax.kernels._encoder import Weights, Winners, encode, encode_dense, init_weights
 from hebbjax.kernels._hebbian import (
     Response,
     Rule,
@@ -15,14 +16,18 @@ from hebbjax.kernels._settling import SettlingState, init_from_data, settling_st
 from hebbjax.kernels._winners import k_winners
 
 __all__ = [
+    "Convolution",
     "Response",
     "Rule",
     "SettlingState",
     "Weights",
+    "Winners",
     "activity_rule",
     "chamfer",
     "chamfer_per_point",
+    "direct_convolution",
     "encode",
+    "encode_dense",
     "hebbian_step",
     "init_from_data",
     "init_weights",
@@ -31,4 +36,5 @@ __all__ = [
     "objective",
     "respond",
     "settling_step",
+    "tiled_convolution",
 ]

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,9 @@ from hebbjax.kernels._winners import check_k, mark_winners, to_keys
 
 Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
 """One matrix a layer."""
+
+Winners = Literal["distance", "dot"]
+"""What makes a neuron win: weights nearest to the input, or the largest product with it."""
 
 
 class Sparse(NamedTuple):
@@ -59,12 +62,14 @@ def init_weights(
     ]
 
 
-@functools.partial(jax.jit, static_argnames="k")
+@functools.partial(jax.jit, static_argnames=("k", "winners"))
 def encode(
     weights: Weights,
     points: Float[ArrayLike, "batch points dim"],
     mask: Bool[ArrayLike, "batch points"],
     k: int = 5,
+    *,
+    winners: Winners = "distance",
 ) -> Float[Array, "batch neurons"]:
     """Encodes each point set as one vector.
 
@@ -77,16 +82,33 @@ def encode(
         points: Padded sets. The padding may hold anything.
         mask: Which points are live.
         k: Winners a point, in every layer. Static under `jax.jit`.
+        winners: "dot" picks them by the largest Wx, which the paper argues against. Static too.
     """
     points, mask = clean_sets(points, mask)
     layers = prepare_layers(weights, points.shape[2], k)
 
     def encode_chunk(points: Array, mask: Array) -> Array:
-        *_, last = run_layers(layers, points, mask, k)
+        *_, last = run_layers(layers, points, mask, k, winners)
         columns, values = (array.reshape(k, *mask.shape) for array in last.outputs)
         return pool(columns, values, last.keys.shape[1], "max")
 
     return map_in_chunks(encode_chunk, points, mask, cells_per_item=cells_per_set(layers, mask))
+
+
+@jax.jit
+def encode_dense(
+    weights: Weights,
+    points: Float[ArrayLike, "batch points dim"],
+    mask: Bool[ArrayLike, "batch points"],
+) -> Float[Array, "batch neurons"]:
+    """`encode` without k-WTA, as in the paper's untrained and self-supervised baselines."""
+    x, mask = clean_sets(points, mask)
+    # Padding is 0 and there are no biases, so it stays 0 and never tops a maximum.
+    for matrix in weights:
+        x = jax.nn.relu(x @ jnp.asarray(matrix, jnp.float32).T)
+        largest = x.max(axis=2, keepdims=True)
+        x /= jnp.where(largest > 0, largest, 1)
+    return x.max(axis=1)
 
 
 def prepare_layers(weights: Weights, dim: int, k: int) -> list[Layer]:
@@ -118,18 +140,26 @@ def run_layers(
     points: Float[Array, "batch points dim"],
     mask: Bool[Array, "batch points"],
     k: int,
+    win_by: Winners,
 ) -> Iterator[LayerPass]:
     """The forward pass. It has no matrix product, so no device's rounding mode picks a winner."""
+    if win_by not in ("distance", "dot"):
+        raise ValueError(f"winners must be 'distance' or 'dot'; got {win_by!r}")
     live = mask.reshape(-1)
     coordinates = points.reshape(-1, points.shape[2]).T
     inputs = Sparse(lax.broadcasted_iota(jnp.int32, coordinates.shape, 0), coordinates)
     for depth, layer in enumerate(layers):
         distances = _distances(layer, inputs) if depth else _exact_distances(layer, coordinates)
-        keys, winners = mark_winners(to_keys(distances, live[:, None]), k)
+        keys = to_keys(distances, live[:, None])
+        # Computing the drives twice is cheaper than storing them; the barrier keeps the two apart.
+        all_drives = _drives(layer, lax.optimization_barrier(inputs))
+        largest = positive_max(all_drives)
+        if win_by == "dot":
+            _, winners = mark_winners(to_keys(largest[:, None] - all_drives), k)
+        else:
+            keys, winners = mark_winners(keys, k)
         drives = lax.map(functools.partial(_drive_of, layer, inputs), winners)
         fired = (drives > 0) & live[None]
-        # Computing the drives twice is cheaper than storing them; the barrier keeps the two apart.
-        largest = positive_max(_drives(layer, lax.optimization_barrier(inputs)))
         outputs = Sparse(winners, jnp.where(fired, drives, 0) / jnp.where(fired, largest[None], 1))
         yield LayerPass(inputs, keys, outputs, fired)
         inputs = outputs

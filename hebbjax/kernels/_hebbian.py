@@ -8,7 +8,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from hebbjax.kernels._encoder import Sparse, Weights, cells_per_set, prepare_layers, run_layers
+from hebbjax.kernels._encoder import (
+    Sparse,
+    Weights,
+    Winners,
+    cells_per_set,
+    prepare_layers,
+    run_layers,
+)
 from hebbjax.kernels._reductions import map_in_chunks, pool, take
 from hebbjax.kernels._sets import clean_sets
 from hebbjax.kernels._winners import nearest_points, point_tags
@@ -68,6 +75,8 @@ def respond(
     points: Float[ArrayLike, "batch points dim"],
     mask: Bool[ArrayLike, "batch points"],
     k: int = 5,
+    *,
+    winners: Winners = "distance",
 ) -> list[Response]:
     """Each layer's response to a batch of sets, from one forward pass."""
     points, mask = clean_sets(points, mask)
@@ -77,9 +86,9 @@ def respond(
         sets, length = mask.shape
         tags, first_rows = point_tags(points), jnp.arange(sets)[:, None] * length
         results = []
-        for inputs, keys, outputs, fired in run_layers(layers, points, mask, k):
-            winners, ones = (a.reshape(k, sets, length) for a in (outputs.columns, fired))
-            firings = pool(winners, ones.astype(jnp.int32), keys.shape[1], "add")
+        for inputs, keys, outputs, fired in run_layers(layers, points, mask, k, winners):
+            columns, ones = (a.reshape(k, sets, length) for a in (outputs.columns, fired))
+            firings = pool(columns, ones.astype(jnp.int32), keys.shape[1], "add")
             rows = first_rows + nearest_points(keys.reshape(sets, length, -1), tags)
             results.append((firings, Sparse(*(take(array.T, rows) for array in inputs))))
         return results
@@ -94,7 +103,7 @@ def respond(
     ]
 
 
-@functools.partial(jax.jit, static_argnames=("k", "rule"))
+@functools.partial(jax.jit, static_argnames=("k", "rule", "winners"))
 def hebbian_step(
     weights: Weights,
     points: Float[ArrayLike, "batch points dim"],
@@ -103,6 +112,7 @@ def hebbian_step(
     learning_rate: Float[ArrayLike, ""] = 0.01,
     *,
     rule: Rule = activity_rule,
+    winners: Winners = "distance",
 ) -> tuple[Weights, list[Float[Array, "batch _neurons"]]]:
     """One update of every layer, from one forward pass.
 
@@ -120,6 +130,7 @@ def hebbian_step(
         k: Winners a point, in every layer. Static under `jax.jit`.
         learning_rate: The paper's η.
         rule: Another learning rule. Static under `jax.jit`.
+        winners: As for `encode`. Either way, a neuron learns from its nearest point.
 
     Returns:
         The new weights, in the same kind of sequence, and each layer's activity before the update.
@@ -127,7 +138,7 @@ def hebbian_step(
     Reference:
         Kang et al., "Unsupervised Hebbian Learning on Point Sets in StarCraft II", 2022.
     """
-    responses = respond(weights, points, mask, k)
+    responses = respond(weights, points, mask, k, winners=winners)
     rate = jnp.asarray(learning_rate, jnp.float32)
     updated = [response.weights + rate * rule(response) for response in responses]
     return jax.tree.unflatten(jax.tree.structure(weights), updated), [r.activity for r in responses]

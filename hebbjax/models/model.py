@@ -13,12 +13,12 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 from numpy.typing import ArrayLike
 
-from hebbjax import kernels
 from hebbjax.data import Recording
 from hebbjax.data.space import Space
-from hebbjax.data.windows import bucket, history_at, pad_frames
+from hebbjax.data.windows import bucket, history_at
 from hebbjax.errors import InputError
 from hebbjax.models.decoder import Decoder
+from hebbjax.models.encoder import Encoder
 
 Frames = Sequence[ArrayLike] | np.ndarray
 """One (points, dim) array a frame."""
@@ -27,12 +27,10 @@ PointSets = list[Float[np.ndarray, "_points dim"]]
 
 MAX_STEPS = 10_000
 
-_FRAMES_AT_ONCE = 32
-
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model(abc.ABC):
-    """The encoder and decoder that every model has. Subclasses add the forecast.
+    """What all models share, and the encoder and decoder that most have. Subclasses forecast.
 
     Attributes:
         config: The settings it was trained with.
@@ -47,6 +45,9 @@ class Model(abc.ABC):
     follows_points: ClassVar[bool] = False
     """Whether row i of each forecast frame is the same individual as row i of the last frame."""
 
+    needs_counts: ClassVar[bool] = False
+    """Whether it must be given the number of points in each forecast frame."""
+
     @property
     def memory(self) -> int:
         """The most frames of history that a forecast reads."""
@@ -55,6 +56,8 @@ class Model(abc.ABC):
     @property
     def weights(self) -> list[Float[Array, "_neurons _inputs"]]:
         """The encoder's matrices, which act on points as `space.to_model` gives them."""
+        if "encoder" not in self.params:
+            raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
         return list(self.params["encoder"])
 
     def encode(self, frames: Frames | Recording) -> Float[np.ndarray, "frames neurons"]:
@@ -100,6 +103,15 @@ class Model(abc.ABC):
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
         """`predict` for a checked history without gaps: one frame for each of `counts`."""
 
+    def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
+        """The paper's task: predicts every frame after the first, in the history and past it."""
+        seen = len(history) - 1
+        frames = [
+            self.forecast(history_at(history, frame, self.memory), [counts[frame]], seed)[0]
+            for frame in range(seen)
+        ]
+        return frames + self.forecast(history_at(history, seen, self.memory), counts[seen:], seed)
+
     def _read(self, frames: Frames | Recording, **labels: Any) -> Recording:
         if isinstance(frames, Recording):
             return self.space.admit(frames, keep_last=True)
@@ -111,13 +123,8 @@ class Model(abc.ABC):
         return recording
 
     def _encode(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
-        codes = []
-        for first in range(0, len(frames), _FRAMES_AT_ONCE):
-            group = [self.space.to_model(f) for f in frames[first : first + _FRAMES_AT_ONCE]]
-            filled = group + [group[0][:0]] * (_FRAMES_AT_ONCE - len(group))
-            encoded = kernels.encode(self.weights, *pad_frames(filled), self.config.encoder.k)
-            codes.append(np.asarray(encoded)[: len(group)])
-        return np.concatenate(codes)
+        scaled = [self.space.to_model(frame) for frame in frames]
+        return Encoder.of(self.config.encoder).encode_frames(self.weights, scaled)
 
     def _decode(
         self, codes: Float[np.ndarray, "frames neurons"], counts: Sequence[int], seed: int

@@ -17,11 +17,12 @@ from hebbjax.models.model import Model, PointSets
 class PaperModel(Model):
     """Its points are fresh draws in each frame, so they follow no individual."""
 
+    needs_counts = True
+
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
         return self._decode(self._roll(history, len(counts))[len(history) - 1 :], counts, seed)
 
     def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        """The paper's task: predicts every frame after the first, in the history and past it."""
         return self._decode(self._roll(history, len(counts) - len(history) + 1), counts, seed)
 
     def _roll(self, history: Recording, steps: int) -> np.ndarray:

@@ -31,10 +31,10 @@ def format_evaluation(result: dict[str, Any]) -> str:
             f"On the paper's task, observed steps included, its loss is "
             f"{task['model']['loss']:.2e} and the last frame's is {task['last_frame']['loss']:.2e}."
         )
-    lines.append(
-        f"Reconstruction loss {result['reconstruction_loss']:.2e}, "
-        f"encoder objective {result['objective']:.3f}"
-    )
+    if result["reconstruction_loss"] is not None:
+        lines.append(f"Reconstruction loss {result['reconstruction_loss']:.2e}")
+    if result["objective"] is not None:
+        lines[-1] += f", encoder objective {result['objective']:.3f}"
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
 """Frames kept on the device, and batches drawn from them there."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import flax.struct
 import jax
@@ -12,15 +12,23 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from hebbjax.data import Recording
 from hebbjax.data.recording import offsets_of
 from hebbjax.data.space import Space
-from hebbjax.data.windows import window_starts
+from hebbjax.data.splits import Split
+from hebbjax.data.windows import spread, window_starts
+
+_VALIDATION_FRAMES = 256
+_VALIDATION_WINDOWS = 16
 
 
 class FrameTable(flax.struct.PyTreeNode):
-    """The frames of several recordings, scaled, end to end and without padding."""
+    """The frames of several recordings, scaled, end to end and without padding.
+
+    `codes` holds one row a frame, once an encoder has been trained.
+    """
 
     points: Float[Array, "rows dim"]
     offsets: Int[Array, " edges"]
     longest: int = flax.struct.field(pytree_node=False)
+    codes: Any = None
 
     @classmethod
     def of(cls, recordings: Sequence[Recording], space: Space) -> Self:
@@ -30,6 +38,10 @@ class FrameTable(flax.struct.PyTreeNode):
         points = np.concatenate([*scaled, np.zeros((1, space.dim), np.float32)])
         offsets = offsets_of(counts).astype(np.int32)
         return cls(jax.device_put(points), jax.device_put(offsets), max(1, int(counts.max())))
+
+    @property
+    def dim(self) -> int:
+        return self.points.shape[1]
 
     @property
     def counts(self) -> Int[np.ndarray, " frames"]:
@@ -67,6 +79,56 @@ class Sampler(flax.struct.PyTreeNode):
         slots, items = len(self.capacities), len(self.by_size)
         whole, part = np.divmod(np.arange(slots) * items, slots)
         return self.by_size[whole + (part + jax.random.randint(key, (slots,), 0, items)) // slots]
+
+
+class StageData(NamedTuple):
+    """A stage's arrays. Its items are frames, or the first frames of windows.
+
+    Attributes:
+        sampler: Draws training items.
+        checked: The validation items.
+        key: For the initial parameters and for validation, which are the same in every epoch.
+        given: Parameters from an earlier stage.
+    """
+
+    train: FrameTable
+    sampler: Sampler
+    validation: FrameTable
+    checked: Int[Array, " items"]
+    key: PRNGKeyArray
+    given: Any = None
+
+    @classmethod
+    def of_frames(
+        cls, train: FrameTable, validation: FrameTable, batch_size: int, key: PRNGKeyArray
+    ) -> Self:
+        occupied = np.flatnonzero(train.counts)
+        sampler = Sampler.of(occupied, train.counts[occupied], batch_size)
+        checked = spread(np.flatnonzero(validation.counts), _VALIDATION_FRAMES)
+        return cls(train, sampler, validation, jax.device_put(checked), key)
+
+    @classmethod
+    def of_windows(
+        cls,
+        split: Split,
+        train: FrameTable,
+        validation: FrameTable,
+        length: int,
+        batch_size: int,
+        key: PRNGKeyArray,
+    ) -> Self:
+        starts = table_windows(split.train, length)
+        sizes = np.lib.stride_tricks.sliding_window_view(train.counts, length).max(axis=1)
+        checked = spread(table_windows(split.validation, length), _VALIDATION_WINDOWS)
+        sampler = Sampler.of(starts, sizes[starts], batch_size)
+        return cls(train, sampler, validation, jax.device_put(checked), key)
+
+
+def mean_over_sets(
+    values: Float[Array, " batch"], mask: Bool[Array, "batch points"]
+) -> Float[Array, ""]:
+    """The mean over non-empty sets, of values that are 0 for the empty ones."""
+    return values.sum() / jnp.maximum(mask.any(axis=1).sum(dtype=values.dtype), 1)
 
 
 def table_windows(recordings: Sequence[Recording], length: int) -> Int[np.ndarray, " windows"]:

@@ -9,9 +9,10 @@ from ml_collections import ConfigDict
 from hebbjax.errors import InputError
 
 _CHOICES = {
-    "model": ("forecaster", "paper"),
+    "model": ("forecaster", "paper", "convlstm"),
     "data.split": ("separated", "chunks"),
-    "encoder.rule": ("settling", "activity", "instar"),
+    "encoder.rule": ("settling", "activity", "instar", "backprop"),
+    "encoder.winners": ("distance", "dot", "all"),
     "forecaster.code": ("frozen", "backprop", "none"),
 }
 _MAY_BE_ZERO = (
@@ -42,7 +43,9 @@ def _default() -> ConfigDict:
             "encoder": {
                 "widths": (32, 128, 256),
                 "k": 5,
+                "winners": "distance",
                 "rule": "settling",
+                "data_share": 1.0,
                 "steps": 2_200,
                 "epoch_steps": 550,
                 "batch_size": 16,
@@ -78,20 +81,40 @@ def _default() -> ConfigDict:
                 "decoded_frames": 4,
                 "learning_rate": 5e-4,
             },
+            "convlstm": {
+                "size": 256,
+                "channels": 32,
+                "kernel": 7,
+                "steps": 4_400,
+                "epoch_steps": 44,
+                "batch_size": 4,
+                "learning_rate": 2e-3,
+            },
         }
     )
 
 
+_PAPER = {
+    "model": "paper",
+    "data.split": "chunks",
+    "data.true_counts": True,
+    "encoder.rule": "activity",
+    "encoder.steps": 27_500,
+    "decoder.steps": 55_000,
+}
 _CHANGES: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {
-        "model": "paper",
-        "data.split": "chunks",
-        "data.true_counts": True,
-        "encoder.rule": "activity",
-        "encoder.steps": 27_500,
-        "decoder.steps": 55_000,
+    "paper": _PAPER,
+    "untrained": _PAPER | {"encoder.winners": "all", "encoder.steps": 0},
+    "self_supervised": _PAPER
+    | {
+        "encoder.winners": "all",
+        "encoder.rule": "backprop",
+        "encoder.steps": 55_000,
+        "encoder.learning_rate": 5e-4,
+        "decoder.steps": 0,
     },
+    "convlstm": _PAPER | {"model": "convlstm"},
     "quick": {
         "encoder.steps": 550,
         "decoder.steps": 2_200,
@@ -105,11 +128,15 @@ CONFIG_NAMES = tuple(_CHANGES)
 
 def get_config(name: str = "default") -> ConfigDict:
     """A fresh copy of a named config. Its values can change, but no setting can be added."""
-    if name not in _CHANGES:
-        raise InputError(f"there is no config {name!r}; choose from {', '.join(CONFIG_NAMES)}")
-    config = _default().lock()
-    config.update_from_flattened_dict(_CHANGES[name])
-    return config
+    return named_config(_default(), _CHANGES, name)
+
+
+def named_config(base: ConfigDict, changes: dict[str, dict[str, Any]], name: str) -> ConfigDict:
+    """`base`, locked, with the changes listed under `name`."""
+    if name not in changes:
+        raise InputError(f"there is no config {name!r}; choose from {', '.join(changes)}")
+    base.lock().update_from_flattened_dict(changes[name])
+    return base
 
 
 def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -136,7 +163,25 @@ def check_config(config: ConfigDict) -> None:
                 raise InputError(f"config.{name} must be {least}, not {value}")
     if config.forecaster.dropout >= 1:
         raise InputError("config.forecaster.dropout must be below 1")
-    k, widths = config.encoder.k, config.encoder.widths
+    if config.convlstm.kernel % 2 == 0 or config.convlstm.size < 2:
+        raise InputError("config.convlstm.kernel must be odd, and config.convlstm.size 2 or more")
+    _check_encoder(config.encoder, config.model)
+
+
+def _check_encoder(settings: ConfigDict, model: str) -> None:
+    k, widths, winners = settings.k, settings.widths, settings.winners
+    if settings.data_share > 1:
+        raise InputError(f"config.encoder.data_share must be at most 1, not {settings.data_share}")
+    if winners != "distance" and (model == "forecaster" or settings.rule == "settling"):
+        raise InputError(
+            f"config.encoder.winners={winners} works with neither the forecaster nor the settling "
+            "rule; start from --config=paper"
+        )
+    if winners == "all" and settings.rule != "backprop" and settings.steps:
+        raise InputError(
+            "a Hebbian rule needs winners; with config.encoder.winners=all, set "
+            "config.encoder.rule=backprop or config.encoder.steps=0"
+        )
     if k > min(widths):
         raise InputError(
             f"config.encoder.k is {k}, above the narrowest layer's width, {min(widths)}"

@@ -1,6 +1,8 @@
 """Training the forecaster."""
 
+import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -13,10 +15,11 @@ from ml_collections import ConfigDict
 from hebbjax import kernels
 from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
-from hebbjax.models.forecaster import build_network
+from hebbjax.models.forecaster import ForecastNetwork, build_network
 from hebbjax.training.batches import FrameTable, Sampler
+from hebbjax.training.descent import AdamLearner
 from hebbjax.training.examples import Examples, make_examples
-from hebbjax.training.loop import Stage, gradient_update
+from hebbjax.training.loop import Stage
 
 _VALIDATION_POINTS = 10_000
 _SCORED_STEPS = 5
@@ -32,30 +35,51 @@ class _Part(NamedTuple):
     weights: kernels.Weights
 
 
-def forecaster_stage(
-    config: ConfigDict,
-    split: Split,
-    space: Space,
-    tables: tuple[FrameTable, FrameTable],
-    weights: kernels.Weights,
-    key: PRNGKeyArray,
-) -> Stage:
+class _Data(NamedTuple):
+    train: _Part
+    validation: _Part
+    key: PRNGKeyArray
+
+
+@dataclasses.dataclass(frozen=True)
+class ForecastLearner(AdamLearner):
     """Learns from the Chamfer loss and, where ids are true, from each point's own distance."""
-    settings, horizon = config.forecaster, config.data.horizon
-    network = build_network(config, space)
 
-    def part(recordings: Any, frames: FrameTable, most_points: int) -> _Part:
-        examples = make_examples(recordings, space, config, most_points)
-        sizes = frames.counts[np.asarray(examples.frames)[:, 0]]
-        sampler = Sampler.of(np.arange(len(sizes)), sizes, settings.batch_size)
-        return _Part(frames, examples, sampler, jax.device_put(weights))
+    network: ForecastNetwork
+    trains_encoder: bool
+    steps: int
+    weight_decay: float
+    track_weight: float
+    horizon: int
+    stride: float
 
-    def batch_loss(params: Any, part: _Part, key: PRNGKeyArray, training: bool) -> Array:
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        schedule = optax.cosine_decay_schedule(self.learning_rate, max(1, self.steps))
+        return optax.chain(
+            optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=self.weight_decay)
+        )
+
+    def init(self, data: _Data) -> Any:
+        part, key = data.train, data.key
+        inputs, rows = _gather(part, part.sampler.draw(key))
+        stretch = jnp.ones((self.network.members, len(rows), part.frames.dim))
+        network = self.network.init(key, part.weights, *inputs, stretch, jnp.ones(1, int))
+        return {"network": network} | ({"encoder": part.weights} if self.trains_encoder else {})
+
+    def loss(self, params: Any, data: _Data, key: PRNGKeyArray) -> Array:
+        return self._batch_loss(params, data.train, key, training=True)
+
+    def validate(self, params: Any, data: _Data) -> dict[str, Array]:
+        loss = functools.partial(self._batch_loss, params, data.validation, training=False)
+        return {"loss": jax.lax.map(loss, jax.random.split(data.key, 16)).mean()}
+
+    def _batch_loss(self, params: Any, part: _Part, key: PRNGKeyArray, training: bool) -> Array:
         batch_key, step_key, stretch_key, scene_key, dropout_key = jax.random.split(key, 5)
-        batch, steps = part.sampler.draw(batch_key), _draw_steps(horizon, step_key)
+        batch, steps = part.sampler.draw(batch_key), _draw_steps(self.horizon, step_key)
         (scenes, *inputs), rows = _gather(part, batch)
-        shape = settings.members, len(rows), space.dim
-        moves: Any = network.apply(
+        shape = self.network.members, len(rows), part.frames.dim
+        moves: Any = self.network.apply(
             params["network"],
             params.get("encoder", part.weights),
             _relocate(scenes, scene_key) if training else scenes,
@@ -64,41 +88,43 @@ def forecaster_stage(
             steps,
             rngs={"dropout": dropout_key} if training else {},
         )
-        errors = functools.partial(_errors, part, batch, rows, steps, space.stride / space.scale)
+        errors = functools.partial(_errors, part, batch, rows, steps, self.stride)
         chamfer, distance = jax.vmap(errors)(moves if training else moves.mean(0, keepdims=True))
         return jnp.mean(
             chamfer.mean(axis=(0, 1)) / steps**_CHAMFER_GROWTH
-            + settings.track_weight * distance.mean(axis=(0, 1)) / steps**_DISTANCE_GROWTH
+            + self.track_weight * distance.mean(axis=(0, 1)) / steps**_DISTANCE_GROWTH
         )
 
-    def validate(params: Any, data: tuple[_Part, _Part]) -> dict[str, Array]:
-        keys = jax.random.split(key, 16)
-        return {"loss": jax.lax.map(lambda k: batch_loss(params, data[1], k, False), keys).mean()}
 
-    def init(part: _Part) -> Any:
-        inputs, rows = _gather(part, part.sampler.draw(key))
-        stretch = jnp.ones((settings.members, len(rows), space.dim))
-        return network.init(key, part.weights, *inputs, stretch, jnp.ones(1, int))
+def forecaster_stage(
+    config: ConfigDict,
+    split: Split,
+    space: Space,
+    tables: Sequence[FrameTable],
+    weights: kernels.Weights,
+    key: PRNGKeyArray,
+) -> Stage:
+    settings = config.forecaster
 
-    train = part(split.train, tables[0], settings.example_points)
-    params = {"network": jax.jit(init)(train)}
-    if settings.code == "backprop":
-        params["encoder"] = weights
-    schedule = optax.cosine_decay_schedule(settings.learning_rate, max(1, settings.steps))
-    optimizer = optax.chain(
-        optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=settings.weight_decay)
-    )
-    return Stage(
-        name="forecaster",
-        params=params,
-        optimizer_state=jax.jit(optimizer.init)(params),
-        data=(train, part(split.validation, tables[1], _VALIDATION_POINTS)),
-        update=gradient_update(lambda p, data, key: batch_loss(p, data[0], key, True), optimizer),
-        validate=validate,
+    def part(recordings: Any, frames: FrameTable, most_points: int) -> _Part:
+        examples = make_examples(recordings, space, config, most_points)
+        sizes = frames.counts[np.asarray(examples.frames)[:, 0]]
+        sampler = Sampler.of(np.arange(len(sizes)), sizes, settings.batch_size)
+        return _Part(frames, examples, sampler, jax.device_put(weights))
+
+    learner = ForecastLearner(
+        learning_rate=settings.learning_rate,
+        network=build_network(config, space),
+        trains_encoder=settings.code == "backprop",
         steps=settings.steps,
-        epoch_steps=settings.epoch_steps,
-        keep_best=False,
+        weight_decay=settings.weight_decay,
+        track_weight=settings.track_weight,
+        horizon=config.data.horizon,
+        stride=space.stride / space.scale,
     )
+    train = part(split.train, tables[0], settings.example_points)
+    data = _Data(train, part(split.validation, tables[1], _VALIDATION_POINTS), key)
+    return learner.stage("forecaster", settings, data, keep_best=False)
 
 
 def _gather(

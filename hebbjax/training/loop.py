@@ -4,14 +4,12 @@ import dataclasses
 import functools
 import math
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import tqdm
 from jaxtyping import Array, PRNGKeyArray
 
@@ -19,11 +17,20 @@ from hebbjax.errors import InputError
 from hebbjax.training import checkpoints
 from hebbjax.training.metrics_log import open_log
 
-Update = Callable[[Any, Any, Any, PRNGKeyArray], tuple[Any, Any, Array]]
-"""From parameters, optimiser state, data and a key to new parameters, new state and a loss."""
-
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 _LEAST_PROGRESS = 0.01
+
+
+class Learner(Protocol):
+    """A stage's pure functions. Learners that compare equal share their compiled code."""
+
+    def update(
+        self, params: Any, state: Any, data: Any, key: PRNGKeyArray
+    ) -> tuple[Any, Any, Array]:
+        """One step: the new parameters, the new optimiser state, and the training score."""
+
+    def validate(self, params: Any, data: Any) -> dict[str, Array]:
+        """The validation metrics, the stage's score among them."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,9 +39,8 @@ class Stage:
 
     Attributes:
         params: The initial parameters.
-        optimizer_state: Whatever else `update` carries from step to step.
-        data: Arrays for `update` and `validate`, passed as arguments so as not to be compiled in.
-        validate: From parameters and data to validation metrics, `score` among them.
+        optimizer_state: Whatever else the learner carries from step to step.
+        data: The learner's arrays, passed as arguments so as not to be compiled in.
         epoch_steps: Steps between validations. They run as one compiled loop.
         score: What the stage minimises.
         keep_best: Whether the result is the epoch with the best validation score, or the last.
@@ -42,29 +48,15 @@ class Stage:
     """
 
     name: str
+    learner: Learner
     params: Any
     optimizer_state: Any
     data: Any
-    update: Update
-    validate: Callable[[Any, Any], dict[str, Array]]
     steps: int
     epoch_steps: int
     score: str = "loss"
     keep_best: bool = True
     patience: int = 0
-
-
-def gradient_update(
-    loss: Callable[[Any, Any, PRNGKeyArray], Array], optimizer: optax.GradientTransformation
-) -> Update:
-    """The update that descends `loss(params, data, key)`."""
-
-    def update(params: Any, state: Any, data: Any, key: PRNGKeyArray) -> tuple[Any, Any, Array]:
-        value, gradient = jax.value_and_grad(loss)(params, data, key)
-        change, state = optimizer.update(gradient, state, params)
-        return optax.apply_updates(params, change), state, value
-
-    return update
 
 
 def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> Any:
@@ -84,8 +76,6 @@ def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> Any:
 
     if finished():
         return state["kept_params"]
-    run_epoch = jax.jit(functools.partial(_run_epoch, stage.update), donate_argnums=0)
-    validate = jax.jit(stage.validate)
     live = jax.tree.map(jnp.array, (state["params"], state["optimizer_state"]))
     saved_at = time.monotonic()
     with (
@@ -97,9 +87,10 @@ def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> Any:
             step = min(first + stage.epoch_steps, stage.steps) if first >= 0 else 0
             if step:
                 live, metrics[f"train_{stage.score}"] = run_epoch(
-                    live, stage.data, key, first, step
+                    stage.learner, live, stage.data, key, first, step
                 )
-            metrics |= {f"validation_{k}": v for k, v in validate(live[0], stage.data).items()}
+            validation = _validate(stage.learner, live[0], stage.data)
+            metrics |= {f"validation_{name}": value for name, value in validation.items()}
             metrics = {name: float(value) for name, value in metrics.items()}
             state["params"], state["optimizer_state"] = jax.device_get(jax.tree.map(jnp.copy, live))
             _check_finite(stage.name, step, metrics, state["params"])
@@ -115,17 +106,25 @@ def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> Any:
     return state["kept_params"]
 
 
-def _run_epoch(
-    update: Update, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, stop: int
+@functools.partial(jax.jit, static_argnames="learner", donate_argnames="live")
+def run_epoch(
+    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, stop: int
 ) -> tuple[tuple[Any, Any], Array]:
+    """Steps `first` to `stop` in one loop: the new parameters and state, and the mean score."""
+
     def step(number: Array, carry: tuple[Any, Any, Array]) -> tuple[Any, Any, Array]:
         params, state, total = carry
         # The key depends on the step alone, so a resumed run repeats the same draws.
-        params, state, loss = update(params, state, data, jax.random.fold_in(key, number))
+        params, state, loss = learner.update(params, state, data, jax.random.fold_in(key, number))
         return params, state, total + loss
 
     params, state, total = jax.lax.fori_loop(first, stop, step, (*live, jnp.float32(0)))
     return (params, state), total / (stop - first)
+
+
+@functools.partial(jax.jit, static_argnames="learner")
+def _validate(learner: Learner, params: Any, data: Any) -> dict[str, Array]:
+    return learner.validate(params, data)
 
 
 def _record(progress: dict[str, Any], step: int, score: float) -> bool:

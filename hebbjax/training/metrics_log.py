@@ -4,10 +4,20 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import tensorboardX
 
 from hebbjax.files import atomic_path
+
+_LOG = "metrics.jsonl"
+
+
+def read_log(workdir: Path) -> list[dict[str, Any]]:
+    path = workdir / _LOG
+    # A line without its newline was cut short.
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in lines]
 
 
 @contextlib.contextmanager
@@ -18,14 +28,11 @@ def open_log(
 
     Whatever an interrupted run logged for this stage from `first_step` on is dropped first.
     """
-    path = workdir / "metrics.jsonl"
-    # A line without its newline was cut short.
-    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    path = workdir / _LOG
     with atomic_path(path) as partial, partial.open("w") as file:
-        for line in lines:
-            record = json.loads(line)
+        for record in read_log(workdir):
             if record["stage"] != stage or record["step"] < first_step:
-                print(line, file=file)
+                print(json.dumps(record), file=file)
     events = str(workdir.resolve() / "tensorboard" / stage)
     with (
         path.open("a") as file,

@@ -1,26 +1,31 @@
 """From recordings to a finished work directory."""
 
+import dataclasses
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
+from jaxtyping import PRNGKeyArray
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data import Recording, read_recordings
 from hebbjax.data.space import Space, align
-from hebbjax.data.splits import Split, split_chunks, split_separated
+from hebbjax.data.splits import Split, sample_frames, split_chunks, split_separated
 from hebbjax.errors import InputError
+from hebbjax.models.encoder import Encoder
 from hebbjax.models.model import Model
-from hebbjax.training import stages
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.batches import FrameTable
 from hebbjax.training.configs import check_config, get_config
+from hebbjax.training.conv_lstm_stage import conv_lstm_stage
+from hebbjax.training.decoding_stages import decoder_stage, end_to_end_stage, lstm_stage, with_codes
 from hebbjax.training.forecaster_stage import forecaster_stage
-from hebbjax.training.loop import run_stage
+from hebbjax.training.hebbian_stage import hebbian_stage, random_weights
+from hebbjax.training.loop import Stage, run_stage
 
 Data = Recording | str | Path | Sequence[Recording | str | Path]
 """Recordings, or the paths, folders and globs of their files."""
@@ -46,22 +51,86 @@ def train(
     Raises:
         InputError: If the data or config cannot be used, or `workdir` holds anything else.
     """
-    workdir = Path(workdir).expanduser()
     config = get_config(config) if isinstance(config, str) else config
     check_config(config)
-    aligned = align(as_recordings(recordings), config.data.spacing)
-    # A recording given twice would be both trained and tested on.
-    given = list({recording.positions_digest(): recording for recording in aligned}.values())
-    split = _split(given, config.data)
-    space = Space.fit(split.train)
-    if not any(len(recording.points) for recording in split.validation):
-        raise InputError("the validation frames hold no points")
-    run = workdirs.describe_run(config, given, split, space, _fingerprint(rule, config, space))
-    workdirs.check_available(workdir, run)
-    if not workdirs.is_finished(workdir):
-        with workdirs.claim(workdir, run, split.test):
-            workdirs.save_model(workdir, _run_stages(config, split, space, rule, workdir))
-    return workdirs.load(workdir)
+    return Run.plan(as_recordings(recordings), config, rule).train(Path(workdir).expanduser())
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A training run, checked and ready to start. `description` is what run.json will hold."""
+
+    config: ConfigDict
+    split: Split
+    space: Space
+    rule: kernels.Rule | None
+    description: dict[str, Any]
+
+    @classmethod
+    def plan(
+        cls, recordings: Sequence[Recording], config: ConfigDict, rule: kernels.Rule | None = None
+    ) -> Self:
+        aligned = align(recordings, config.data.spacing)
+        # A recording given twice would be both trained and tested on.
+        given = list({recording.positions_digest(): recording for recording in aligned}.values())
+        split = _split(given, config.data)
+        space = Space.fit(split.train)
+        if not any(len(recording.points) for recording in split.validation):
+            raise InputError("the validation frames hold no points")
+        if config.model == "convlstm" and space.dim != 2:
+            raise InputError(f"the ConvLSTM takes 2-D points, not {space.dim}-D")
+        if rule and (config.model == "convlstm" or config.encoder.rule == "backprop"):
+            raise InputError("a learning rule was given, but this config has no Hebbian stage")
+        fingerprint = _fingerprint(rule, config, space)
+        description = workdirs.describe_run(config, given, split, space, fingerprint)
+        return cls(config, split, space, rule, description)
+
+    def train(self, workdir: Path) -> Model:
+        workdirs.check_available(workdir, self.description)
+        if not workdirs.is_finished(workdir):
+            with workdirs.claim(workdir, self.description, self.split.test):
+                params = self.run_stages(lambda stage, key: run_stage(stage, workdir, key))
+                workdirs.save_model(workdir, params)
+        return workdirs.load(workdir)
+
+    def run_stages(self, run: Callable[[Stage, PRNGKeyArray], Any]) -> dict[str, Any]:
+        """Hands each stage to `run`, and builds the next on the parameters that it returns."""
+        config, split = self.config, self.split
+        keys = jax.random.split(jax.random.key(config.seed), (3, 2))
+        train, validation = (FrameTable.of(part, self.space) for part in split[:2])
+        if config.model == "convlstm":
+            stage = conv_lstm_stage(config, split, train, validation, keys[0, 0])
+            return {stage.name: run(stage, keys[0, 1])}
+        params = self._train_encoder(run, train, validation, keys[0])
+        weights, encoder = params["encoder"], Encoder.of(config.encoder)
+        coded = [with_codes(table, encoder, weights) for table in (train, validation)]
+        stage = decoder_stage(config, coded[0], coded[1], params.get("decoder"), keys[1, 0])
+        params["decoder"] = run(stage, keys[1, 1])
+        if config.model == "paper":
+            stage = lstm_stage(config, split, coded[0], coded[1], params["decoder"], keys[2, 0])
+        else:
+            tables = train, validation
+            stage = forecaster_stage(config, split, self.space, tables, weights, keys[2, 0])
+        return params | {stage.name: run(stage, keys[2, 1])}
+
+    def _train_encoder(
+        self,
+        run: Callable[[Stage, PRNGKeyArray], Any],
+        train: FrameTable,
+        validation: FrameTable,
+        keys: PRNGKeyArray,
+    ) -> dict[str, Any]:
+        """The encoder's weights, and a decoder if one was trained with them."""
+        config, settings = self.config, self.config.encoder
+        if settings.data_share < 1:
+            kept = sample_frames(self.split.train, settings.data_share, config.seed)
+            train = FrameTable.of(kept, self.space)
+        if settings.rule == "backprop":
+            return dict(run(end_to_end_stage(config, train, validation, keys[0]), keys[1]))
+        if settings.winners == "all":
+            return {"encoder": random_weights((train.dim, *settings.widths), key=keys[0])}
+        stage = hebbian_stage(config, train, validation, self.rule, keys[0])
+        return {"encoder": run(stage, keys[1])}
 
 
 def as_recordings(data: Data) -> list[Recording]:
@@ -81,27 +150,6 @@ def _split(recordings: Sequence[Recording], settings: ConfigDict) -> Split:
     if settings.split == "chunks":
         return split_chunks(recordings, window, settings.split_seed)
     return split_separated(recordings, window)
-
-
-def _run_stages(
-    config: ConfigDict, split: Split, space: Space, rule: kernels.Rule | None, workdir: Path
-) -> dict[str, Any]:
-    keys = iter(jax.random.split(jax.random.key(config.seed), 6))
-    tables = FrameTable.of(split.train, space), FrameTable.of(split.validation, space)
-    stage = stages.encoder_stage(config, *tables, rule, next(keys))
-    weights = run_stage(stage, workdir, next(keys))
-    train, validation = (stages.encode_table(t, weights, config.encoder.k) for t in tables)
-    stage = stages.decoder_stage(config, train, validation, next(keys))
-    decoder = run_stage(stage, workdir, next(keys))
-    if config.model == "paper":
-        stage = stages.lstm_stage(config, split, train, validation, decoder, next(keys))
-    else:
-        stage = forecaster_stage(config, split, space, tables, weights, next(keys))
-    return {
-        "encoder": weights,
-        "decoder": decoder,
-        stage.name: run_stage(stage, workdir, next(keys)),
-    }
 
 
 def _fingerprint(rule: kernels.Rule | None, config: ConfigDict, space: Space) -> str:

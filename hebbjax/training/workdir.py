@@ -18,16 +18,22 @@ from hebbjax.data import Recording, load_recording, save_recording
 from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
 from hebbjax.errors import InputError
-from hebbjax.files import atomic_path
+from hebbjax.files import write_json
 from hebbjax.models.forecaster import Forecaster
+from hebbjax.models.frame_model import FrameModel
 from hebbjax.models.model import Model
 from hebbjax.models.paper_model import PaperModel
 from hebbjax.training import checkpoints
-from hebbjax.training.configs import flatten
+from hebbjax.training.configs import flatten, get_config
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _RUN, _MODEL, _TEST, _LOCK = "run.json", "model", "test", ".lock"
+_MODELS: dict[str, type[Model]] = {
+    "forecaster": Forecaster,
+    "paper": PaperModel,
+    "convlstm": FrameModel,
+}
 _LIBRARIES = ("hebbjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
@@ -38,7 +44,7 @@ def load(workdir: str | Path) -> Model:
     if not is_finished(workdir):
         raise InputError(f"training in {workdir} has not finished; run it again to resume")
     params = jax.device_put(checkpoints.restore(workdir / _MODEL))
-    model = {"forecaster": Forecaster, "paper": PaperModel}[run["config"]["model"]]
+    model = _MODELS[run["config"]["model"]]
     return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), params)
 
 
@@ -57,6 +63,9 @@ def read_run(workdir: Path) -> dict[str, Any]:
             f"{workdir} has format version {version}, but this hebbjax reads up to version "
             f"{FORMAT_VERSION}; upgrade hebbjax"
         )
+    if version == 1:
+        run["config"]["encoder"] |= {"winners": "distance", "data_share": 1.0}
+        run["config"]["convlstm"] = get_config().convlstm.to_dict()
     return run
 
 
@@ -95,13 +104,17 @@ def label(recording: Recording) -> dict[str, Any]:
 
 def check_available(workdir: Path, run: dict[str, Any]) -> None:
     """Raises `InputError` unless `workdir` is new, empty, or holds this very run."""
-    if workdir.exists() and not workdir.is_dir():
-        raise InputError(f"{workdir} is a file, not a work directory")
     if not (workdir / _RUN).exists():
-        if any(not path.name.startswith(".") for path in workdir.glob("*")):
-            raise InputError(f"{workdir} holds other files; choose a new or empty work directory")
+        check_unused(workdir)
     elif difference := _first_difference(read_run(workdir), run):
         raise InputError(f"{workdir} holds another run ({difference}); choose a new work directory")
+
+
+def check_unused(workdir: Path) -> None:
+    if workdir.exists() and not workdir.is_dir():
+        raise InputError(f"{workdir} is a file, not a work directory")
+    if any(not path.name.startswith(".") for path in workdir.glob("*")):
+        raise InputError(f"{workdir} holds other files; choose a new or empty work directory")
 
 
 @contextlib.contextmanager
@@ -115,8 +128,7 @@ def claim(workdir: Path, run: dict[str, Any], test: Sequence[Recording]) -> Iter
     with lock:
         check_available(workdir, run)
         if not (workdir / _RUN).exists():
-            with atomic_path(workdir / _RUN) as partial:
-                partial.write_text(json.dumps(run, indent=2), encoding="utf-8")
+            write_json(workdir / _RUN, run, indent=2)
         for index, recording in enumerate(test):
             save_recording(recording, workdir / _TEST / f"{index}.npz")
         yield

@@ -3,24 +3,48 @@ import json
 
 import jax
 import jax.numpy as jnp
-import optax
 import pytest
+from ml_collections import ConfigDict
 
 from hebbjax import InputError
-from hebbjax.training import loop
+from hebbjax.training import descent, loop
 
 KEY = jax.random.key(0)
 
 
-def counting_stage(**changes):
+@dataclasses.dataclass(frozen=True)
+class Counter:
     """Its parameter counts the steps, and its score is best at 30."""
+
+    def update(self, params, state, data, key):
+        return {"x": params["x"] + 1}, state, params["x"]
+
+    def validate(self, params, data):
+        return {"loss": 1 + abs(params["x"] - 30)}
+
+
+class Diverging(Counter):
+    def validate(self, params, data):
+        return {"loss": jnp.log(15 - params["x"])}
+
+
+class Noisy(descent.AdamLearner):
+    validate = Counter.validate
+
+    def init(self, data):
+        return {"x": jnp.float32(0)}
+
+    def loss(self, params, data, key):
+        return (params["x"] - 30 * jax.random.uniform(key)) ** 2
+
+
+def counting_stage(**changes):
     stage = loop.Stage(
         name="toy",
+        learner=Counter(),
         params={"x": jnp.float32(0)},
         optimizer_state=(),
         data=(),
-        update=lambda params, state, data, key: ({"x": params["x"] + 1}, state, params["x"]),
-        validate=lambda params, data: {"loss": 1 + abs(params["x"] - 30)},
         steps=95,
         epoch_steps=10,
     )
@@ -41,13 +65,7 @@ def test_what_is_kept_and_when_it_stops(tmp_path, changes, kept, last_step):
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    optimizer, params = optax.adam(0.1), {"x": jnp.float32(0)}
-    stage = counting_stage(
-        optimizer_state=optimizer.init(params),
-        update=loop.gradient_update(
-            lambda params, data, key: (params["x"] - 30 * jax.random.uniform(key)) ** 2, optimizer
-        ),
-    )
+    stage = Noisy(0.1).stage("toy", ConfigDict({"steps": 95, "epoch_steps": 10}), ())
     expected = loop.run_stage(stage, tmp_path / "whole", KEY)
     save_step = loop.checkpoints.save_step
 
@@ -65,7 +83,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
 
 
 def test_a_non_finite_loss_stops_the_run(tmp_path):
-    stage = counting_stage(validate=lambda params, data: {"loss": jnp.log(15 - params["x"])})
+    stage = counting_stage(learner=Diverging())
     with pytest.raises(InputError, match="toy diverged by step 20"):
         loop.run_stage(stage, tmp_path, KEY)
 
