@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hebbjax.data.raster import rasterise
+from hebbjax.data.raster import nearest_pixels, pixel_centres, rasterise
 
 
 def test_a_pixel_is_the_nearest_map_cell():
@@ -24,3 +24,8 @@ def test_an_empty_frame_is_blank():
 def test_points_must_be_planar():
     with pytest.raises(ValueError, match="must have shape"):
         rasterise(np.zeros((4, 3)))
+
+
+def test_each_pixel_is_nearest_to_its_own_centre():
+    assert nearest_pixels(pixel_centres(5), 5).tolist() == list(range(25))
+    assert pixel_centres(5)[7].tolist() == [0.5, 0.25]

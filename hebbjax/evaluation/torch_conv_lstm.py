@@ -1,0 +1,53 @@
+"""The ConvLSTM and its training step in PyTorch, for the benchmark to compare against."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def build(
+    params: Any, learning_rate: float, *, compiled: bool, channels_last: bool
+) -> Callable[[Tensor, Sequence[bool]], Tensor]:
+    """A function that takes one Adam step and returns the loss before it.
+
+    It starts from a copy of `ConvLSTM`'s `params`. Its arguments are windows of shape (batch,
+    time + 1, size, size), and whether each of the first `time` frames is observed.
+    """
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    weights = []
+    for layer in (params["params"]["gates"], params["params"]["output"]):
+        kernel = torch.tensor(np.asarray(layer["kernel"])).permute(3, 2, 0, 1)
+        weights += [kernel.clone(memory_format=layout), torch.tensor(np.asarray(layer["bias"]))]
+    optimizer = torch.optim.Adam([w.requires_grad_() for w in weights], learning_rate, fused=True)
+    # Compiling the whole window would unroll it, and leave the same convolutions to do the work.
+    advance = torch.compile(_advance, dynamic=False) if compiled else _advance
+
+    def step(windows: Tensor, observed: Sequence[bool]) -> Tensor:
+        batch, _, height, width = windows.shape
+        blank = windows.new_zeros(batch, weights[2].shape[1], height, width)
+        cell, hidden = (blank.clone(memory_format=layout) for _ in range(2))
+        predicted, outputs = blank[:, :1], []
+        for time, seen in enumerate(observed):
+            image = windows[:, time, None] if seen else predicted
+            x = torch.cat([image, hidden], dim=1).contiguous(memory_format=layout)
+            cell, hidden, logits = advance(weights, x, cell)
+            predicted = logits.sigmoid()
+            outputs.append(logits)
+        loss = functional.binary_cross_entropy_with_logits(torch.cat(outputs, 1), windows[:, 1:])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step
+
+
+def _advance(weights: list[Tensor], x: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    write, keep, news, show = functional.conv2d(x, *weights[:2], padding="same").chunk(4, dim=1)
+    cell = keep.sigmoid() * cell + write.sigmoid() * news.tanh()
+    hidden = show.sigmoid() * cell.tanh()
+    return cell, hidden, functional.conv2d(hidden, *weights[2:], padding="same")
