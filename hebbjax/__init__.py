@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from hebbjax.errors import InputError
     from hebbjax.evaluation.forecasts import evaluate
     from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
+    from hebbjax.report.reproduction import reproduce
     from hebbjax.training.configs import get_config
+    from hebbjax.training.sweep_configs import get_sweep_config
     from hebbjax.training.trainer import train
     from hebbjax.training.workdir import load
 
@@ -20,10 +22,12 @@ _HOMES = {
     "encode": "kernels",
     "evaluate": "evaluation.forecasts",
     "get_config": "training.configs",
+    "get_sweep_config": "training.sweep_configs",
     "hebbian_step": "kernels",
     "init_weights": "kernels",
     "load": "training.workdir",
     "read_recordings": "data",
+    "reproduce": "report.reproduction",
     "simulate": "data",
     "train": "training.trainer",
 }
@@ -34,10 +38,12 @@ __all__ = [
     "encode",
     "evaluate",
     "get_config",
+    "get_sweep_config",
     "hebbian_step",
     "init_weights",
     "load",
     "read_recordings",
+    "reproduce",
     "simulate",
     "train",
 ]

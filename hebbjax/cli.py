@@ -12,6 +12,7 @@ _COMMANDS = {
     "evaluate": ("experiments.evaluate", "score a trained model against the baselines"),
     "predict": ("experiments.predict", "forecast, and draw the forecast over the truth"),
     "benchmark": ("experiments.benchmark", "time the kernels, beside PyTorch if installed"),
+    "reproduce": ("experiments.reproduce", "run every experiment of the paper, and write a report"),
     "simulate": ("data_tools.simulate", "write a simulated skirmish"),
     "inspect": ("data_tools.inspect_recording", "summarise recordings, and draw one"),
     "extract": ("data_tools.extract", "turn StarCraft II replays into recordings"),

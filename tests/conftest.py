@@ -12,7 +12,7 @@ import pytest
 import hebbjax
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-STAGES = ("encoder", "decoder", "lstm", "forecaster")
+STAGES = ("encoder", "decoder", "lstm", "forecaster", "convlstm")
 TINY_SETTINGS = {
     "data.observe": 6,
     "data.horizon": 4,
@@ -26,6 +26,9 @@ TINY_SETTINGS = {
     "forecaster.example_points": 4_000,
     "lstm.width": 8,
     "lstm.learning_rate": 1e-2,
+    "convlstm.size": 12,
+    "convlstm.channels": 2,
+    "convlstm.kernel": 3,
     **{f"{stage}.steps": 200 for stage in STAGES},
     **{f"{stage}.epoch_steps": 50 for stage in STAGES},
     **{f"{stage}.batch_size": 4 for stage in STAGES},

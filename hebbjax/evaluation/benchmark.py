@@ -4,8 +4,6 @@ import dataclasses
 import importlib.metadata
 import importlib.util
 import itertools
-import os
-import platform
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -17,6 +15,7 @@ import tqdm
 
 from hebbjax.errors import InputError
 from hebbjax.evaluation import workloads
+from hebbjax.evaluation.timing import device_name, median_seconds
 from hebbjax.evaluation.workloads import WORKLOADS, Shape
 
 _DEFAULT_SHAPES = (Shape(), Shape(16, 64, 256, 1), Shape(64, 400, 256, 7), Shape(32, 128, 1024, 3))
@@ -54,7 +53,7 @@ def run_benchmark(
     libraries = ["jax", "torch"] if with_torch else ["jax"]
     progress = tqdm.tqdm(cases, desc="benchmark", unit="case", disable=None, leave=False)
     return {
-        "device": _device_name(),
+        "device": device_name(),
         "versions": {name: importlib.metadata.version(name) for name in libraries},
         "results": [_time_case(name, shape, with_torch) for name, shape in progress],
     }
@@ -108,7 +107,7 @@ def _time_case(name: str, shape: Shape, with_torch: bool) -> dict[str, Any]:
     rounds = _EPOCH_ROUNDS if name == "epoch" else _ROUNDS
     for _, contender in itertools.product(range(rounds), contenders.values()):
         time.sleep(_PAUSE_SECONDS)  # The last contender's threads spin for a while.
-        contender.rounds.append(_median_seconds(contender.call))
+        contender.rounds.append(median_seconds(contender.call, _SECONDS_PER_ROUND))
     timings = {
         label: {
             "ms": 1e3 * min(c.rounds),
@@ -162,18 +161,3 @@ def _check_agreement(label: str, name: str, ours: Any, theirs: Any, arguments: A
         error = np.abs(mine - other).sum() / np.abs(mine - start).sum()
         if error > tolerance or np.isnan(other).any():
             raise RuntimeError(f"{label} and JAX disagree on {name}, by {error:.1%}")
-
-
-def _median_seconds(call: Callable[[], Any]) -> float:
-    stamps = [time.perf_counter()]
-    while stamps[-1] - stamps[0] < _SECONDS_PER_ROUND:
-        call()
-        stamps.append(time.perf_counter())
-    return float(np.median(np.diff(stamps)))
-
-
-def _device_name() -> str:
-    device = jax.devices()[0]
-    if device.platform != "cpu":
-        return device.device_kind
-    return f"CPU ({platform.processor() or platform.machine()}, {os.cpu_count()} cores)"

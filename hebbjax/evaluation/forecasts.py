@@ -70,7 +70,8 @@ def evaluate(
         "true_counts": _is_told_counts(model),
         **{task: _summarise(methods) for task, methods in errors.items()},
         "comparisons": _compare(errors["forecast"], _overlap(moments, horizon)),
-        **score_representation(model, recordings),
+        "reconstruction_loss": reconstruction_loss(model, recordings),
+        "objective": _objective(model, recordings),
     }
 
 
@@ -155,19 +156,23 @@ def _compare(methods: dict[str, dict[str, np.ndarray]], block: int) -> list[dict
     ]
 
 
-def score_representation(model: Model, recordings: Sequence[Recording]) -> dict[str, float | None]:
-    """The reconstruction loss and the encoder's objective, or None for what the model lacks."""
-    scores: dict[str, float | None] = {"reconstruction_loss": None, "objective": None}
+def reconstruction_loss(model: Model, recordings: Sequence[Recording]) -> float | None:
+    """The mean loss of drawing frames from their codes, or None if the model has no codes."""
     if "encoder" not in model.params:
-        return scores
+        return None
+    frames = _sample_frames(recordings)
+    return float(set_errors(model.reconstruct(frames), frames, model.space)["loss"].mean())
+
+
+def _objective(model: Model, recordings: Sequence[Recording]) -> float | None:
+    settings = model.config.encoder
+    if "encoder" not in model.params or settings.winners == "all":
+        return None
+    sets = pad_frames([model.space.to_model(frame) for frame in _sample_frames(recordings)])
+    _, activity = kernels.hebbian_step(model.weights, *sets, settings.k, winners=settings.winners)
+    return float(kernels.objective(activity[-1]).mean())
+
+
+def _sample_frames(recordings: Sequence[Recording]) -> PointSets:
     occupied = [frame for recording in recordings for frame in recording.frames() if len(frame)]
-    frames = [occupied[index] for index in spread(np.arange(len(occupied)), _MOST_FRAMES)]
-    losses = set_errors(model.reconstruct(frames), frames, model.space)["loss"]
-    scores["reconstruction_loss"] = float(losses.mean())
-    if (settings := model.config.encoder).winners != "all":
-        sets = pad_frames([model.space.to_model(frame) for frame in frames])
-        _, activity = kernels.hebbian_step(
-            model.weights, *sets, settings.k, winners=settings.winners
-        )
-        scores["objective"] = float(kernels.objective(activity[-1]).mean())
-    return scores
+    return [occupied[index] for index in spread(np.arange(len(occupied)), _MOST_FRAMES)]

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from hebbjax.data.recording import extent
 from hebbjax.data.windows import spread
 from hebbjax.evaluation.prediction import Prediction
+from hebbjax.report.figures import COLOURS, save_figure
 
 _MOST_PANELS = 3
 _FRAMES_PER_SECOND = 5
@@ -23,8 +24,7 @@ def save_picture(prediction: Prediction, path: Path) -> None:
     for axes, step in zip(panels, steps, strict=True):
         _draw(axes, prediction, step)
     _add_legend(figure)
-    undated = {".pdf": {"CreationDate": None}}.get(path.suffix.lower())
-    figure.savefig(path, dpi=130, metadata=undated)
+    save_figure(figure, path, path.suffix)
 
 
 def save_animation(prediction: Prediction, path: Path) -> None:
@@ -71,8 +71,8 @@ def _draw(axes: Axes, prediction: Prediction, step: int) -> None:
 
     scatter(history.frames()[-1], "last frame seen", s=10, color="0.75")
     if step < len(truth):
-        scatter(truth[step], "truth", s=34, facecolors="none", edgecolors="#0072b2")
-    scatter(forecast.points[forecast.rows(step)], "forecast", s=8, color="#d55e00")
+        scatter(truth[step], "truth", s=34, facecolors="none", edgecolors=COLOURS[0])
+    scatter(forecast.points[forecast.rows(step)], "forecast", s=8, color=COLOURS[1])
     seconds = f" (+{(step + 1) * forecast.spacing:.3g} s)" if forecast.spacing else ""
     axes.set_title(f"step {step + 1}{seconds}")
 

@@ -17,9 +17,9 @@ from hebbjax.data.space import Space
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path
+from hebbjax.report.figures import COLOURS, save_figure
 
 _SUFFIXES = (".png", ".pdf")
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _SAMPLES = 4
 _MOST_TRACK_POINTS = 300_000
 
@@ -43,9 +43,8 @@ def write_picture(
     if len(recordings) != 1:
         raise InputError(f"a picture is of one recording, and --data names {len(recordings)}")
     figure = draw_recording(recordings[0])
-    undated = {"CreationDate": None} if suffix == ".pdf" else None
     with atomic_path(path, overwrite=overwrite) as partial:
-        figure.savefig(partial, dpi=130, metadata=undated)
+        save_figure(figure, partial, suffix)
 
 
 def draw_recording(recording: Recording) -> Figure:
@@ -82,11 +81,11 @@ def _in_plane(recording: Recording) -> Recording:
 
 def _sides(recording: Recording) -> list[_Side]:
     owners = () if recording.owners is None else np.unique(recording.owners)
-    if not 0 < len(owners) <= len(_COLOURS):
-        return [_Side("all", _COLOURS[0], np.ones(len(recording.points), bool))]
+    if not 0 < len(owners) <= len(COLOURS):
+        return [_Side("all", COLOURS[0], np.ones(len(recording.points), bool))]
     return [
         _Side(f"owner {owner}", colour, recording.owners == owner)
-        for owner, colour in zip(owners, _COLOURS, strict=False)
+        for owner, colour in zip(owners, COLOURS, strict=False)
     ]
 
 

@@ -8,8 +8,13 @@ from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
 
+_STAGES = {
+    "forecaster": ("encoder", "decoder", "forecaster"),
+    "paper": ("encoder", "decoder", "lstm"),
+    "convlstm": ("convlstm",),
+}
 _CHOICES = {
-    "model": ("forecaster", "paper", "convlstm"),
+    "model": tuple(_STAGES),
     "data.split": ("separated", "chunks"),
     "encoder.rule": ("settling", "activity", "instar", "backprop"),
     "encoder.winners": ("distance", "dot", "all"),
@@ -146,6 +151,12 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
+
+
+def settings_in_use(config: dict[str, Any]) -> dict[str, Any]:
+    """The flattened settings, less those of stages that the config's model does not have."""
+    unused = set().union(*_STAGES.values()) - set(_STAGES[config["model"]])
+    return dict(flatten({name: value for name, value in config.items() if name not in unused}))
 
 
 def check_config(config: ConfigDict) -> None:

@@ -27,12 +27,12 @@ def with_codes(table: FrameTable, encoder: Encoder, weights: kernels.Weights) ->
 
 @dataclasses.dataclass(frozen=True)
 class DecoderLearner(AdamLearner):
-    """Learns to draw each frame from its code. `data.given` may hold parameters to start from."""
+    """Learns to draw each frame from its code."""
 
     decoder: Decoder
 
     def init(self, data: StageData) -> Any:
-        return data.given or self._fresh_decoder(data.train.codes.shape[1], data.key)
+        return self._fresh_decoder(data.train.codes.shape[1], data.key)
 
     def loss(self, params: Any, data: StageData, key: PRNGKeyArray) -> Array:
         batch_key, noise_key = jax.random.split(key)
@@ -147,10 +147,10 @@ def end_to_end_stage(
 
 
 def decoder_stage(
-    config: ConfigDict, train: FrameTable, validation: FrameTable, start: Any, key: PRNGKeyArray
+    config: ConfigDict, train: FrameTable, validation: FrameTable, key: PRNGKeyArray
 ) -> Stage:
     settings = config.decoder
-    data = StageData.of_frames(train, validation, settings.batch_size, key)._replace(given=start)
+    data = StageData.of_frames(train, validation, settings.batch_size, key)
     learner = DecoderLearner(settings.learning_rate, Decoder(train.dim, settings.widths))
     return learner.stage("decoder", settings, data)
 

@@ -104,8 +104,10 @@ class Run:
         params = self._train_encoder(run, train, validation, keys[0])
         weights, encoder = params["encoder"], Encoder.of(config.encoder)
         coded = [with_codes(table, encoder, weights) for table in (train, validation)]
-        stage = decoder_stage(config, coded[0], coded[1], params.get("decoder"), keys[1, 0])
-        params["decoder"] = run(stage, keys[1, 1])
+        if config.decoder.steps or "decoder" not in params:
+            params["decoder"] = run(
+                decoder_stage(config, coded[0], coded[1], keys[1, 0]), keys[1, 1]
+            )
         if config.model == "paper":
             stage = lstm_stage(config, split, coded[0], coded[1], params["decoder"], keys[2, 0])
         else:

@@ -24,7 +24,7 @@ from hebbjax.models.frame_model import FrameModel
 from hebbjax.models.model import Model
 from hebbjax.models.paper_model import PaperModel
 from hebbjax.training import checkpoints
-from hebbjax.training.configs import flatten, get_config
+from hebbjax.training.configs import settings_in_use
 
 FORMAT_VERSION = 2
 
@@ -65,7 +65,6 @@ def read_run(workdir: Path) -> dict[str, Any]:
         )
     if version == 1:
         run["config"]["encoder"] |= {"winners": "distance", "data_share": 1.0}
-        run["config"]["convlstm"] = get_config().convlstm.to_dict()
     return run
 
 
@@ -159,8 +158,8 @@ def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
         return f"its data differs: {', '.join(data['name'] for data in old['data'][:5])}"
     if old["custom_rule"] != new["custom_rule"]:
         return "its learning rule differs"
-    settings = dict(flatten(old["config"]))
-    for name, value in flatten(new["config"]):
+    settings = settings_in_use(old["config"])
+    for name, value in settings_in_use(new["config"]).items():
         if settings.get(name) != value:
             return f"its config.{name} is {settings.get(name)}, not {value}"
     return ""

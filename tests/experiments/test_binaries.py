@@ -41,7 +41,13 @@ def test_a_mistake_gets_one_line(run_hebbjax, tmp_path, flags, message):
 
 @pytest.mark.parametrize(
     ("name", "flag"),
-    [("train", "encoder.k=5"), ("evaluate", "--json"), ("predict", "--out"), ("benchmark", "--k")],
+    [
+        ("train", "encoder.k=5"),
+        ("evaluate", "--json"),
+        ("predict", "--out"),
+        ("benchmark", "--k"),
+        ("reproduce", "seeds=3"),
+    ],
 )
 def test_scripts_run_from_a_checkout_and_list_their_flags(name, flag):
     command = [sys.executable, REPOSITORY / "experiments" / f"{name}.py", "--help"]

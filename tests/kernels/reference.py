@@ -11,23 +11,24 @@ def winners(distances, k):
     return np.argsort(distances, axis=-1, kind="stable")[..., :k]
 
 
-def layer(matrix, inputs, k):
+def layer(matrix, inputs, k, by="distance"):
     drives = np.maximum(inputs @ matrix.T, 0)
     largest = drives.max(axis=1, keepdims=True)
     scaled = drives / np.where(largest > 0, largest, 1)
     kept = np.zeros(drives.shape, bool)
-    np.put_along_axis(kept, winners(squared_distances(inputs, matrix), k), True, axis=1)
+    ranked = squared_distances(inputs, matrix) if by == "distance" else -drives
+    np.put_along_axis(kept, winners(ranked, k), True, axis=1)
     return scaled * kept
 
 
-def encode(weights, points, k):
+def encode(weights, points, k, by="distance"):
     x = np.asarray(points, np.float64)
     for matrix in weights:
-        x = layer(np.asarray(matrix, np.float64), x, k)
+        x = layer(np.asarray(matrix, np.float64), x, k, by)
     return x.max(axis=0, initial=0)
 
 
-def hebbian_step(weights, sets, k, learning_rate, use_activity=True):
+def hebbian_step(weights, sets, k, learning_rate, use_activity=True, by="distance"):
     weights = [np.asarray(matrix, np.float64) for matrix in weights]
     changes = [np.zeros_like(matrix) for matrix in weights]
     activity = [np.zeros((len(sets), len(matrix))) for matrix in weights]
@@ -35,7 +36,7 @@ def hebbian_step(weights, sets, k, learning_rate, use_activity=True):
     for index in occupied:
         x = np.asarray(sets[index], np.float64)
         for depth, matrix in enumerate(weights):
-            y = layer(matrix, x, k)
+            y = layer(matrix, x, k, by)
             p = activity[depth][index] = (y > 0).sum(axis=0) / len(x)
             gain = np.sign(k / len(matrix) - p) if use_activity else np.ones(len(matrix))
             nearest = x[squared_distances(x, matrix).argmin(axis=0)]

@@ -36,6 +36,24 @@ def test_plain_rule_matches_equation_2(seed):
     assert_step_matches(weights, *random_sets(rng, 3, 9, 2), k=2, use_activity=False)
 
 
+@given(seed=SEEDS, garbage=GARBAGE)
+def test_dot_product_winners_and_no_winners_match_the_equations(seed, garbage):
+    rng = np.random.default_rng(seed)
+    weights = random_weights(rng, (2, 8, 16))
+    points, mask, sets = random_sets(rng, 3, 9, 2, garbage)
+    got = (
+        hebbjax.hebbian_step(weights, points, mask, 2, 1.0, winners="dot")[1],
+        hebbjax.encode(weights, points, mask, 2, winners="dot"),
+        kernels.encode_dense(weights, points, mask),
+    )
+    expected = (
+        reference.hebbian_step(weights, sets, 2, 1.0, by="dot")[1],
+        np.array([reference.encode(weights, points, 2, "dot") for points in sets]),
+        np.array([reference.encode(weights, points, k=None) for points in sets]),
+    )
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-5), got, expected)
+
+
 @given(seed=SEEDS)
 def test_twin_neurons_and_stacked_points(seed):
     batch, length, sizes, k = SHAPES[0]

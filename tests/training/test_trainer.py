@@ -58,6 +58,9 @@ def test_two_processes_cannot_share_a_work_directory(tmp_path, skirmish, tiny_co
         ("encoder.widths", (8, 15), "must be even"),
         ("decoder.learning_rate", float("nan"), "must be positive"),
         ("data.split", "random", "must be one of"),
+        ("encoder.winners", "all", "a Hebbian rule needs winners"),
+        ("encoder.data_share", 1.5, "at most 1"),
+        ("convlstm.kernel", 4, "must be odd"),
         ("data.horizon", 100, "too few frames"),
     ],
 )

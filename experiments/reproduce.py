@@ -1,0 +1,28 @@
+"""Runs every experiment of the paper, and writes results.json and report.html.
+
+hebbjax reproduce --data=a.csv,b.csv --workdir=runs/paper --config=quick
+
+Run it again to resume. The default config is the paper's, whose ConvLSTM needs a GPU.
+"""
+
+import functools
+
+from absl import flags
+
+import hebbjax
+from hebbjax import cli, config_flag, data_flags
+from hebbjax.training import sweep_configs
+
+flags.adopt_module_key_flags(data_flags)
+_WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the sweep.", required=True)
+_CONFIG = config_flag.define(sweep_configs.get_sweep_config, sweep_configs.SWEEP_NAMES)
+flags.declare_key_flag(_CONFIG)
+
+
+def main() -> None:
+    say = functools.partial(print, flush=True)
+    hebbjax.reproduce(data_flags.read(), _WORKDIR.value, _CONFIG.value, say=say)
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,88 @@
+"""Scoring one cell of the sweep as the paper does."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hebbjax.data import Recording
+from hebbjax.data.splits import Split
+from hebbjax.data.windows import spread, window_starts
+from hebbjax.errors import InputError
+from hebbjax.evaluation.forecasts import reconstruction_loss, score_paper_task
+from hebbjax.evaluation.metrics import set_errors
+from hebbjax.evaluation.statistics import summarise
+from hebbjax.files import write_json
+from hebbjax.models.frame_model import FrameModel
+from hebbjax.models.model import Model, PointSets
+from hebbjax.training import workdir as workdirs
+from hebbjax.training.metrics_log import read_log
+
+_SCORES = "paper_scores.json"
+_MOST_WINDOWS = {"train": 8, "validation": 24, "test": 24}
+
+
+def cell_scores(folder: Path, split: Split) -> dict[str, Any]:
+    """The cell's learning curves, and its losses on each part of `split`. They are kept in it."""
+    path = folder / _SCORES
+    if not path.exists():
+        model = workdirs.load(folder)
+        parts = {name: _score_part(model, name, part) for name, part in split._asdict().items()}
+        records = read_log(folder)
+        objectives = [r["validation_objective"] for r in records if "validation_objective" in r]
+        # The paper's rules keep the epoch with the lowest.
+        parts["validation"]["objective"] = min(objectives, default=None)
+        write_json(path, parts | {"curves": _curves(records)})
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def windows(
+    recordings: Sequence[Recording], observe: int, ahead: int, most: int
+) -> Iterator[tuple[Recording, PointSets]]:
+    """Evenly spread windows with something to forecast: the past's positions, and what follows."""
+    starts = [
+        (index, start)
+        for index, recording in enumerate(recordings)
+        for counts in [recording.counts]
+        for start in window_starts(recording, observe + ahead)
+        if counts[start + observe - 1] and counts[start + observe]
+    ]
+    if not starts:
+        raise InputError("a part of the split has no window with points in it; bring more frames")
+    for index, start in spread(np.array(starts), most):
+        past = recordings[index].select(slice(start, start + observe)).unlabelled()
+        yield past, recordings[index].frames(start + observe, start + observe + ahead)
+
+
+def _score_part(model: Model, part: str, recordings: Sequence[Recording]) -> dict[str, Any]:
+    settings, losses = model.config.data, []
+    chosen = windows(recordings, settings.observe, settings.horizon, _MOST_WINDOWS[part])
+    for seed, (past, truth) in enumerate(chosen):
+        errors = score_paper_task(model, past, truth, seed)
+        window = {"prediction": errors["model"]["loss"], "last_frame": errors["last_frame"]["loss"]}
+        if isinstance(model, FrameModel):
+            window["prediction_by_pixels"] = _told_pixel_counts(model, past, truth)
+        losses.append(window)
+    scores = {"reconstruction_loss": reconstruction_loss(model, recordings)}
+    for name in losses[0]:
+        scores |= summarise(np.stack([window[name] for window in losses]), name)
+    return scores
+
+
+def _told_pixel_counts(model: FrameModel, past: Recording, truth: PointSets) -> np.ndarray:
+    """On a coarse grid many points share a pixel, and asking for one pixel each is a handicap."""
+    frames, last = past.frames(1) + truth, model.config.convlstm.size - 1
+    counts = [len(np.unique(np.rint(model.space.to_model(f) * last), axis=0)) for f in frames]
+    return set_errors(model.follow(past, counts), frames, model.space)["loss"]
+
+
+def _curves(records: list[dict[str, Any]]) -> dict[str, dict[str, list[float]]]:
+    """Each stage's steps, and its validation score at each."""
+    curves: dict[str, dict[str, list[Any]]] = {}
+    for record in records:
+        curve = curves.setdefault(record["stage"], {"steps": [], "scores": []})
+        curve["steps"].append(record["step"])
+        curve["scores"].append(record.get("validation_objective", record.get("validation_loss")))
+    return curves

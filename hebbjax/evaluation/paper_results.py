@@ -1,0 +1,87 @@
+"""Running the paper's sweep, and gathering all that its report needs."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from hebbjax.data import Recording
+from hebbjax.evaluation import paper_tables
+from hebbjax.evaluation.cell_scores import cell_scores
+from hebbjax.evaluation.claims import judge_claims
+from hebbjax.evaluation.costs import compare_costs
+from hebbjax.evaluation.exhibits import make_exhibits
+from hebbjax.evaluation.sweep_scores import SweepScores
+from hebbjax.evaluation.timing import device_name
+from hebbjax.training import workdir as workdirs
+from hebbjax.training.configs import flatten
+from hebbjax.training.sweep import train_all
+from hebbjax.training.sweep_configs import cell_configs, get_sweep_config, seeds_of
+from hebbjax.training.trainer import Run
+
+FORMAT_VERSION = 1
+
+_CELLS = "cells"
+
+
+def run_sweep(
+    recordings: Sequence[Recording], workdir: Path, sweep: ConfigDict, say: Callable[[str], Any]
+) -> dict[str, Any]:
+    """Trains and scores what is missing. The result is the part of the results that this fixes."""
+    runs = {
+        _folder(workdir, seed, cell): Run.plan(recordings, config)
+        for seed in seeds_of(sweep)
+        for cell, config in cell_configs(sweep, seed).items()
+    }
+    if not (workdir / _CELLS).is_dir():
+        workdirs.check_unused(workdir)
+    cells: dict[str, list[dict[str, Any]]] = {}
+    for folder in train_all(runs, say):
+        cells.setdefault(folder.name, []).append(cell_scores(folder, runs[folder].split))
+    first = next(iter(runs.values()))
+    paper = dict(flatten(get_sweep_config().to_dict()))
+    summary = {
+        "hebbjax_results": FORMAT_VERSION,
+        "config": sweep.to_dict(),
+        "changed_settings": [
+            {"setting": name, "paper": paper[name], "here": value}
+            for name, value in flatten(sweep.to_dict())
+            if value != paper[name]
+        ],
+        "data": [
+            {name: data[name] for name in ("name", "origin", "frames")}
+            for data in first.description["data"]
+        ],
+        "split": {name: sum(map(len, part)) for name, part in first.split._asdict().items()},
+        "unit": first.space.unit,
+        "spacing": first.space.spacing,
+        "cells": cells,
+    }
+    return json.loads(json.dumps(summary))
+
+
+def complete_results(
+    summary: dict[str, Any], recordings: Sequence[Recording], workdir: Path, sweep: ConfigDict
+) -> dict[str, Any]:
+    """Adds the tables, the claims and what the pictures show to the result of `run_sweep`."""
+    scores, costs = SweepScores(summary["cells"]), compare_costs(sweep)
+    run = Run.plan(recordings, cell_configs(sweep, sweep.seed)["untrained"])
+    return summary | {
+        "device": device_name(),
+        "versions": run.description["versions"],
+        "tables": {
+            "reconstruction": paper_tables.reconstruction_table(scores),
+            "prediction": paper_tables.prediction_table(scores),
+            "costs": paper_tables.cost_table(costs),
+        },
+        "claims": judge_claims(scores, costs, sweep),
+        "exhibits": make_exhibits(
+            lambda cell: workdirs.load(_folder(workdir, sweep.seed, cell)), run.split
+        ),
+    }
+
+
+def _folder(workdir: Path, seed: int, cell: str) -> Path:
+    return workdir / _CELLS / f"seed-{seed}" / cell

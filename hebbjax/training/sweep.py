@@ -1,0 +1,68 @@
+"""Training many runs, one after another, with an estimate of the time first."""
+
+import datetime
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import PRNGKeyArray
+
+from hebbjax.training import workdir as workdirs
+from hebbjax.training.loop import Learner, Stage, run_epoch
+from hebbjax.training.trainer import Run
+
+_TRIAL_SECONDS = 0.1
+
+
+def train_all(runs: Mapping[Path, Run], say: Callable[[str], Any]) -> Iterator[Path]:
+    """Trains each unfinished run in its folder, and yields every folder once it is finished.
+
+    Every folder is checked before any is written. Runs whose folders have the same name are taken
+    to cost the same.
+    """
+    for folder, run in runs.items():
+        workdirs.check_available(folder, run.description)
+    pending = [folder for folder in runs if not workdirs.is_finished(folder)]
+    seconds: dict[str, float] = {}
+    if pending:
+        say(f"{len(pending)} of {len(runs)} cells to train. Timing a few steps of each...")
+    step_seconds: dict[Learner, float] = {}
+    for folder in pending:
+        if folder.name not in seconds:
+            seconds[folder.name] = _estimate(runs[folder], step_seconds)
+    for number, (folder, run) in enumerate(runs.items(), 1):
+        if folder in pending:
+            left = sum(seconds[other.name] for other in pending[pending.index(folder) :])
+            clock = datetime.timedelta(seconds=round(left))
+            say(f"[{number}/{len(runs)}] {folder}: about {clock} of training steps left")
+            run.train(folder)
+        yield folder
+
+
+def _estimate(run: Run, step_seconds: dict[Learner, float]) -> float:
+    """The time for all steps, were none to stop early. What it compiles, training then uses."""
+    seconds = []
+
+    def time_stage(stage: Stage, key: PRNGKeyArray) -> Any:
+        if stage.steps and stage.learner not in step_seconds:
+            step_seconds[stage.learner] = _time_steps(stage, key)
+        seconds.append(stage.steps * step_seconds.get(stage.learner, 0))
+        return stage.params
+
+    run.run_stages(time_stage)
+    return sum(seconds)
+
+
+def _time_steps(stage: Stage, key: PRNGKeyArray) -> float:
+    live = jax.tree.map(jnp.array, (stage.params, stage.optimizer_state))
+    steps = 0  # No steps at first, which only compiles.
+    while True:
+        start = time.perf_counter()
+        live, _ = jax.block_until_ready(run_epoch(stage.learner, live, stage.data, key, 0, steps))
+        elapsed = time.perf_counter() - start
+        if steps and (elapsed > _TRIAL_SECONDS or steps >= stage.steps):
+            return elapsed / steps
+        steps = 4 * steps or 1
