@@ -1,30 +1,74 @@
-"""Scores a trained model by forecast step, beside the baselines.
+"""Scores a trained model: a forecast by step beside its baselines, or a win predictor by minute.
 
-hebbjax evaluate --workdir=runs/a                  on the run's held-out test frames
+hebbjax evaluate --workdir=runs/a                  on the run's held-out data
 hebbjax evaluate --workdir=runs/a --data=c.csv     on other data
+hebbjax evaluate --replays=replays                 the built-in win predictor, on your replays
+hebbjax evaluate --replays=replays --folds=10      its config, cross-validated beside baselines
 """
 
+import functools
 import json
+import sys
+from pathlib import Path
+from typing import Any
 
 from absl import flags
+from tqdm import tqdm
 
 import hebbjax
-from hebbjax import cli, data_flags
-from hebbjax.report.scores import format_evaluation
+from hebbjax import InputError, cli, data_flags
 
 flags.adopt_module_key_flags(data_flags)
-_WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.", required=True)
+_WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.")
+_JSON = flags.DEFINE_bool("json", False, "Print JSON in place of a table.")
 _POSITIONS_ONLY = flags.DEFINE_bool("positions_only", False, "Hide ids, owners and types.")
 _HISTORY = flags.DEFINE_integer("history", None, "The most past frames that a forecast may use.")
-_JSON = flags.DEFINE_bool("json", False, "Print JSON in place of a table.")
+_REPLAYS = flags.DEFINE_string("replays", None, "Wins: a replay or a folder of them to score on.")
+_FOLDS = flags.DEFINE_integer("folds", None, "Wins: retrain and cross-validate in this many folds.")
+_HOLD_OUT = flags.DEFINE_string(
+    "hold_out", None, "Wins: retrain without these replays; score them."
+)
+_PLOT = flags.DEFINE_string("plot", None, "Wins: draw the calibration and scores (.png, .pdf).")
+_OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a --plot that holds something else.")
 
 
 def main() -> None:
+    from hebbjax.report.scores import format_evaluation
+    from hebbjax.report.win_tables import format_win_scores
+    from hebbjax.training.workdir import predicts_wins
+
+    if not (_WORKDIR.value or _REPLAYS.value):
+        raise InputError("name a run with --workdir, or replays with --replays")
+    wins = not _WORKDIR.value or predicts_wins(Path(_WORKDIR.value).expanduser())
+    for flag in (_POSITIONS_ONLY, _HISTORY) if wins else (_REPLAYS, _FOLDS, _HOLD_OUT, _PLOT):
+        if flag.present:
+            raise InputError(f"--{flag.name} is {'not' if wins else 'only'} for a win predictor")
+    result = _score_wins() if wins else _score_forecasts()
+    table = format_win_scores if wins else format_evaluation
+    print(json.dumps(result, indent=2) if _JSON.value else table(result))
+
+
+def _score_forecasts() -> dict[str, Any]:
     data = None if data_flags.DATA.value is None else data_flags.read()
-    result = hebbjax.evaluate(
-        _WORKDIR.value, data, positions_only=_POSITIONS_ONLY.value, history=_HISTORY.value
+    options: dict[str, Any] = {flag.name: flag.value for flag in (_POSITIONS_ONLY, _HISTORY)}
+    return hebbjax.evaluate(str(_WORKDIR.value), data, **options)
+
+
+def _score_wins() -> dict[str, Any]:
+    from hebbjax.report.figures import picture_path
+    from hebbjax.report.win_charts import write_score_plot
+
+    plot = picture_path(_PLOT.value) if _PLOT.value else None
+    result = hebbjax.win_evaluate(
+        _WORKDIR.value,
+        _REPLAYS.value or data_flags.DATA.value,
+        folds=_FOLDS.value,
+        hold_out=_HOLD_OUT.value,
+        say=functools.partial(tqdm.write, file=sys.stderr),
     )
-    print(json.dumps(result, indent=2) if _JSON.value else format_evaluation(result))
+    if plot:
+        write_score_plot(result, plot, _OVERWRITE.value)
+    return result
 
 
 if __name__ == "__main__":

@@ -7,11 +7,15 @@ if TYPE_CHECKING:
     from hebbjax.data import Recording, read_recordings, simulate
     from hebbjax.errors import InputError
     from hebbjax.evaluation.forecasts import evaluate
+    from hebbjax.evaluation.win_prediction import win_predict
+    from hebbjax.evaluation.win_scores import win_evaluate
     from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
     from hebbjax.report.reproduction import reproduce
     from hebbjax.training.configs import get_config
     from hebbjax.training.sweep_configs import get_sweep_config
     from hebbjax.training.trainer import train
+    from hebbjax.training.win_configs import get_win_config
+    from hebbjax.training.win_trainer import win_train
     from hebbjax.training.workdir import load
 
 # Imported on first use, so that `hebbjax --help` and the data tools start without JAX.
@@ -23,6 +27,7 @@ _HOMES = {
     "evaluate": "evaluation.forecasts",
     "get_config": "training.configs",
     "get_sweep_config": "training.sweep_configs",
+    "get_win_config": "training.win_configs",
     "hebbian_step": "kernels",
     "init_weights": "kernels",
     "load": "training.workdir",
@@ -30,6 +35,9 @@ _HOMES = {
     "reproduce": "report.reproduction",
     "simulate": "data",
     "train": "training.trainer",
+    "win_evaluate": "evaluation.win_scores",
+    "win_predict": "evaluation.win_prediction",
+    "win_train": "training.win_trainer",
 }
 __all__ = [
     "InputError",
@@ -39,6 +47,7 @@ __all__ = [
     "evaluate",
     "get_config",
     "get_sweep_config",
+    "get_win_config",
     "hebbian_step",
     "init_weights",
     "load",
@@ -46,6 +55,9 @@ __all__ = [
     "reproduce",
     "simulate",
     "train",
+    "win_evaluate",
+    "win_predict",
+    "win_train",
 ]
 
 

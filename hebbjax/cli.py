@@ -13,6 +13,8 @@ _COMMANDS = {
     "predict": ("experiments.predict", "forecast, and draw the forecast over the truth"),
     "benchmark": ("experiments.benchmark", "time the kernels, beside PyTorch if installed"),
     "reproduce": ("experiments.reproduce", "run every experiment of the paper, and write a report"),
+    "win-train": ("experiments.win_train", "train a win predictor on replays"),
+    "win-predict": ("experiments.win_predict", "say who was winning, all through a replay"),
     "simulate": ("data_tools.simulate", "write a simulated skirmish"),
     "inspect": ("data_tools.inspect_recording", "summarise recordings, and draw one"),
     "extract": ("data_tools.extract", "turn StarCraft II replays into recordings"),
@@ -26,7 +28,7 @@ def main() -> None:
     if name in ("-h", "--help", "help"):
         print("usage: hebbjax COMMAND [--flag=value ...]\n")
         for command, (_, summary) in _COMMANDS.items():
-            print(f"  {command:<12}{summary}")
+            print(f"  {command:<13}{summary}")
         print("\n`hebbjax COMMAND --help` lists a command's flags.")
         return
     if name not in _COMMANDS:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from hebbjax.errors import InputError
 
 
@@ -32,3 +34,8 @@ def atomic_path(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     with atomic_path(path) as partial:
         partial.write_text(json.dumps(value, indent=indent, allow_nan=False), encoding="utf-8")
+
+
+def cache_folder() -> Path:
+    """This user's cache, which is safe to delete. HEBBJAX_CACHE moves it."""
+    return Path(os.environ.get("HEBBJAX_CACHE") or platformdirs.user_cache_dir("hebbjax"))

@@ -133,13 +133,14 @@ def _on_forecasts(scores: SweepScores, sweep: ConfigDict) -> Iterator[Claim]:
         np.max([rise(f"hebbian-k{k}") for k in (1, 3, 5)], axis=0)
         / np.minimum(rise("untrained"), rise("self-supervised")),
     )
-    by_step = scores.get(MAIN, "test", "prediction_by_step")
+    unseen = scores.get(MAIN, "test", "prediction_by_step")[:, -sweep.data.horizon :]
+    half = -(-sweep.data.horizon // 2)
     yield Claim(
         "IV-D",
         "The loss grows as the model feeds on its own predictions",
-        "test loss at the last step / at the first unobserved frame",
+        "test loss in the later half of the unobserved frames / in the earlier half",
         None,
-        by_step[:, -1] / by_step[:, sweep.data.observe - 1],
+        unseen[:, -half:].mean(axis=1) / unseen[:, :half].mean(axis=1),
         above=True,
     )
     share = min(sweep.data_shares, key=lambda share: abs(np.log(share / _SCARCE_SHARE)))

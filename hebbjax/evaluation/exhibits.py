@@ -22,7 +22,7 @@ def make_exhibits(load: Callable[[str], Model], split: Split) -> dict[str, Any]:
     """From one seed's test frames. Nothing is picked by its score. `load` takes a cell's name."""
     main = load(MAIN)
     recording = max(split.test, key=lambda recording: recording.counts.max())
-    fullest = recording.select(recording.counts.argmax(keepdims=True))
+    fullest = recording.select(recording.counts.argmax(0, keepdims=True))
     exhibits = {
         "frame": {
             "name": fullest.name,

@@ -42,7 +42,7 @@ def evaluate(
     if history is not None and history < 1:
         raise InputError(f"history must be at least 1 frame, not {history}")
     workdir = Path(workdir).expanduser()
-    model = workdirs.load(workdir)
+    model = workdirs.load_forecast_model(workdir)
     given = workdirs.load_test_recordings(workdir) if data is None else as_recordings(data)
     recordings = [model.space.admit(recording) for recording in given]
     horizon, history = model.config.data.horizon, min(history or model.memory, model.memory)

@@ -9,7 +9,7 @@ from hebbjax.data import Recording, save_recording
 from hebbjax.errors import InputError
 from hebbjax.evaluation.prediction import Prediction, predict_at
 from hebbjax.files import atomic_path
-from hebbjax.training.workdir import load
+from hebbjax.training.workdir import load_forecast_model
 
 _DATA = (".csv", ".parquet", ".npz")
 _DRAWINGS = (".png", ".pdf", ".gif")
@@ -36,7 +36,7 @@ def write_forecast(
             raise InputError(f"{path}: the name must end in one of {', '.join(_DATA + _DRAWINGS)}")
     if len(recordings) != 1:
         raise InputError(f"a forecast is of one recording, and --data names {len(recordings)}")
-    model = load(workdir)
+    model = load_forecast_model(Path(workdir).expanduser())
     recording = model.space.admit(recordings[0], keep_last=True)
     steps = model.config.data.horizon if steps is None else steps
     if frame is None:

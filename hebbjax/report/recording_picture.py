@@ -17,9 +17,8 @@ from hebbjax.data.space import Space
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path
-from hebbjax.report.figures import COLOURS, save_figure
+from hebbjax.report.figures import COLOURS, picture_path, save_figure
 
-_SUFFIXES = (".png", ".pdf")
 _SAMPLES = 4
 _MOST_TRACK_POINTS = 300_000
 
@@ -36,15 +35,12 @@ def write_picture(
     recordings: Sequence[Recording], path: str | Path, *, overwrite: bool = False
 ) -> None:
     """Draws the one recording in `recordings`. Without `overwrite`, a different file is kept."""
-    path = Path(path).expanduser()
-    suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise InputError(f"{path}: the name must end in {' or '.join(_SUFFIXES)}")
+    path = picture_path(path)
     if len(recordings) != 1:
         raise InputError(f"a picture is of one recording, and --data names {len(recordings)}")
     figure = draw_recording(recordings[0])
     with atomic_path(path, overwrite=overwrite) as partial:
-        save_figure(figure, partial, suffix)
+        save_figure(figure, partial, path.suffix)
 
 
 def draw_recording(recording: Recording) -> Figure:

@@ -29,6 +29,7 @@ _MAY_BE_ZERO = (
     "dropout",
     "weight_decay",
     "track_weight",
+    "held_out_share",
 )
 
 
@@ -155,15 +156,15 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def settings_in_use(config: dict[str, Any]) -> dict[str, Any]:
     """The flattened settings, less those of stages that the config's model does not have."""
-    unused = set().union(*_STAGES.values()) - set(_STAGES[config["model"]])
+    unused = set().union(*_STAGES.values()) - set(_STAGES.get(config["model"], config))
     return dict(flatten({name: value for name, value in config.items() if name not in unused}))
 
 
-def check_config(config: ConfigDict) -> None:
-    """Raises `InputError` for the first setting that cannot work."""
+def check_values(config: ConfigDict, choices: dict[str, tuple[str, ...]]) -> None:
+    """Raises `InputError` for the first setting that is out of range, or not among its choices."""
     for name, value in flatten(config.to_dict()):
-        if name in _CHOICES and value not in _CHOICES[name]:
-            raise InputError(f"config.{name} must be one of {_CHOICES[name]}, not {value!r}")
+        if name in choices and value not in choices[name]:
+            raise InputError(f"config.{name} must be one of {choices[name]}, not {value!r}")
         if isinstance(value, tuple):
             if not value or not all(isinstance(size, int) and size > 0 for size in value):
                 raise InputError(f"config.{name} must hold positive whole numbers, not {value}")
@@ -172,6 +173,11 @@ def check_config(config: ConfigDict) -> None:
             if not math.isfinite(value) or value < 0 or (value == 0 and not zero_allowed):
                 least = "0 or more" if zero_allowed else "positive"
                 raise InputError(f"config.{name} must be {least}, not {value}")
+
+
+def check_config(config: ConfigDict) -> None:
+    """Raises `InputError` for the first setting that cannot work."""
+    check_values(config, _CHOICES)
     if config.forecaster.dropout >= 1:
         raise InputError("config.forecaster.dropout must be below 1")
     if config.convlstm.kernel % 2 == 0 or config.convlstm.size < 2:

@@ -88,10 +88,11 @@ class Run:
     def train(self, workdir: Path) -> Model:
         workdirs.check_available(workdir, self.description)
         if not workdirs.is_finished(workdir):
-            with workdirs.claim(workdir, self.description, self.split.test):
+            with workdirs.claim(workdir, self.description):
+                workdirs.save_test_recordings(workdir, self.split.test)
                 params = self.run_stages(lambda stage, key: run_stage(stage, workdir, key))
                 workdirs.save_model(workdir, params)
-        return workdirs.load(workdir)
+        return workdirs.load_forecast_model(workdir)
 
     def run_stages(self, run: Callable[[Stage, PRNGKeyArray], Any]) -> dict[str, Any]:
         """Hands each stage to `run`, and builds the next on the parameters that it returns."""

@@ -4,10 +4,11 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
+import pkgutil
 import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 import jax
@@ -19,37 +20,60 @@ from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
 from hebbjax.errors import InputError
 from hebbjax.files import write_json
-from hebbjax.models.forecaster import Forecaster
-from hebbjax.models.frame_model import FrameModel
-from hebbjax.models.model import Model
-from hebbjax.models.paper_model import PaperModel
+from hebbjax.models.win_model import WinModel
 from hebbjax.training import checkpoints
 from hebbjax.training.configs import settings_in_use
 
-FORMAT_VERSION = 2
+if TYPE_CHECKING:
+    from hebbjax.models.model import Model
 
-_RUN, _MODEL, _TEST, _LOCK = "run.json", "model", "test", ".lock"
-_MODELS: dict[str, type[Model]] = {
-    "forecaster": Forecaster,
-    "paper": PaperModel,
-    "convlstm": FrameModel,
+FORMAT_VERSION = 2
+PRETRAINED = Path(__file__).parent.parent / "pretrained" / "win"
+
+_RUN, _MODEL, TEST, _LOCK = "run.json", "model", "test", ".lock"
+# Imported on use, so that a command loads only the libraries that its model needs.
+_MODELS = {
+    "forecaster": "forecaster:Forecaster",
+    "paper": "paper_model:PaperModel",
+    "convlstm": "frame_model:FrameModel",
 }
 _LIBRARIES = ("hebbjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
-def load(workdir: str | Path) -> Model:
-    """The model that `hebbjax train` left in `workdir`, on the default device."""
+def load(workdir: str | Path) -> Any:
+    """The model that `train` or `win-train` left in `workdir`, on the default device."""
     workdir = Path(workdir).expanduser()
+    return (load_win_model if predicts_wins(workdir) else load_forecast_model)(workdir)
+
+
+def load_forecast_model(workdir: Path) -> "Model":
+    if predicts_wins(workdir):
+        raise InputError(f"{workdir} holds a win predictor; use it with win-predict")
     run = read_run(workdir)
+    model = pkgutil.resolve_name(f"hebbjax.models.{_MODELS[run['config']['model']]}")
+    return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), _load_params(workdir))
+
+
+def load_win_model(workdir: str | Path | None = None) -> WinModel:
+    """The win predictor in `workdir`, or the one that comes with hebbjax."""
+    workdir = Path(workdir or PRETRAINED).expanduser()
+    if not predicts_wins(workdir):
+        raise InputError(f"{workdir} holds no win predictor; make one with win-train")
+    return WinModel(ConfigDict(read_run(workdir)["config"]).lock(), _load_params(workdir))
+
+
+def predicts_wins(workdir: Path) -> bool:
+    return read_run(workdir)["config"]["model"] not in _MODELS
+
+
+def _load_params(workdir: Path) -> dict[str, Any]:
     if not is_finished(workdir):
         raise InputError(f"training in {workdir} has not finished; run it again to resume")
-    params = jax.device_put(checkpoints.restore(workdir / _MODEL))
-    model = _MODELS[run["config"]["model"]]
-    return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), params)
+    return jax.device_put(checkpoints.restore(workdir / _MODEL))
 
 
 def read_run(workdir: Path) -> dict[str, Any]:
-    """The run's description, as `describe_run` made it."""
+    """The run's description, as `describe` made it."""
     path = workdir / _RUN
     if not path.is_file():
         raise InputError(f"{workdir} is not a work directory: it has no {_RUN}")
@@ -71,10 +95,7 @@ def read_run(workdir: Path) -> dict[str, Any]:
 def describe_run(
     config: ConfigDict, recordings: Sequence[Recording], split: Split, space: Space, rule: str
 ) -> dict[str, Any]:
-    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    run = {
-        "hebbjax_workdir": FORMAT_VERSION,
-        "config": config.to_dict(),
+    details = {
         "custom_rule": rule,
         "data": [
             {
@@ -90,6 +111,17 @@ def describe_run(
             for name, part in split._asdict().items()
         },
         "space": dataclasses.asdict(space),
+    }
+    return describe(config, details)
+
+
+def describe(config: ConfigDict, details: dict[str, Any]) -> dict[str, Any]:
+    """What run.json holds. `details["data"]` lists each input's `name` and `digest`."""
+    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    run = {
+        "hebbjax_workdir": FORMAT_VERSION,
+        "config": config.to_dict(),
+        **details,
         "versions": {"python": platform.python_version(), **versions},
         "device": jax.devices()[0].device_kind,
     }
@@ -117,8 +149,8 @@ def check_unused(workdir: Path) -> None:
 
 
 @contextlib.contextmanager
-def claim(workdir: Path, run: dict[str, Any], test: Sequence[Recording]) -> Iterator[None]:
-    """Holds `workdir` for this process alone, with the run's description and test frames in it."""
+def claim(workdir: Path, run: dict[str, Any]) -> Iterator[None]:
+    """Holds `workdir` for this process alone, with the run's description in it."""
     workdir.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
@@ -128,8 +160,6 @@ def claim(workdir: Path, run: dict[str, Any], test: Sequence[Recording]) -> Iter
         check_available(workdir, run)
         if not (workdir / _RUN).exists():
             write_json(workdir / _RUN, run, indent=2)
-        for index, recording in enumerate(test):
-            save_recording(recording, workdir / _TEST / f"{index}.npz")
         yield
 
 
@@ -141,11 +171,16 @@ def save_model(workdir: Path, params: dict[str, Any]) -> None:
     checkpoints.save(workdir / _MODEL, params)
 
 
+def save_test_recordings(workdir: Path, test: Sequence[Recording]) -> None:
+    for index, recording in enumerate(test):
+        save_recording(recording, workdir / TEST / f"{index}.npz")
+
+
 def load_test_recordings(workdir: Path) -> list[Recording]:
-    if not (workdir / _TEST).is_dir():
+    if not (workdir / TEST).is_dir():
         raise InputError(f"{workdir} no longer holds its test frames; name others with --data")
     count = len(read_run(workdir)["split"]["test"])
-    return [load_recording(workdir / _TEST / f"{index}.npz") for index in range(count)]
+    return [load_recording(workdir / TEST / f"{index}.npz") for index in range(count)]
 
 
 def trained_on(workdir: Path) -> set[str]:
@@ -156,7 +191,7 @@ def trained_on(workdir: Path) -> set[str]:
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     if [data["digest"] for data in old["data"]] != [data["digest"] for data in new["data"]]:
         return f"its data differs: {', '.join(data['name'] for data in old['data'][:5])}"
-    if old["custom_rule"] != new["custom_rule"]:
+    if old.get("custom_rule") != new.get("custom_rule"):
         return "its learning rule differs"
     settings = settings_in_use(old["config"])
     for name, value in settings_in_use(new["config"]).items():

@@ -131,7 +131,6 @@ def test_the_command_converts_the_real_games_and_pedestrians(
 
 
 def test_real_replays_are_extracted_and_observations_packed(mirror, fetch, real_data, tmp_path):
-    pytest.importorskip("sc2reader")
     replay = public_sets.files_of("tournament")[0]
     (episode,) = public_sets.files_of("observations")
     messages = gzip.decompress((real_data / f"{episode.local}.gz").read_bytes())

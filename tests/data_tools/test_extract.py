@@ -5,7 +5,6 @@ from hebbjax.data import read_recordings
 
 @pytest.fixture(autouse=True)
 def _no_game(tmp_path, monkeypatch):
-    pytest.importorskip("sc2reader")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SC2PATH", "absent")
 

@@ -89,6 +89,16 @@ class Sighting(NamedTuple):
     at: complex
 
 
+class Action(NamedTuple):
+    """A player did something of one of the kinds in `ACTIONS`."""
+
+    loop: int
+    player: int
+    kind: int
+
+
+ACTIONS = ("command", "repeated command", "selection", "control group", "camera move")
+
 RIGHT_CLICK = "RightClick"
 """The `ability` of an order that leaves the choice of action to the game."""
 

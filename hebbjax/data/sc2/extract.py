@@ -17,12 +17,11 @@ from hebbjax.data.recording import Recording
 from hebbjax.data.sc2 import engine, launcher, output_folder
 from hebbjax.data.sc2.output_folder import Provenance
 from hebbjax.data.sc2.reconstruct import frame_loops, reconstruct
-from hebbjax.data.sc2.replay import read_header
+from hebbjax.data.sc2.replay import REPLAY_SUFFIX, read_header
 from hebbjax.errors import InputError
 
 ROUTES = ("auto", "engine", "reconstruct")
 
-_REPLAY_SUFFIX = ".SC2Replay"
 _DESCRIPTIONS = {"engine": "played in the game", "reconstruct": "reconstructed"}
 
 
@@ -80,7 +79,7 @@ def extract(
     if route not in ROUTES:
         raise InputError(f"route must be one of {', '.join(ROUTES)}, not {route!r}")
     matchup = None if matchup is None else _sorted_matchup(matchup)
-    paths = batch.find_by_suffix(replays, _REPLAY_SUFFIX)
+    paths = batch.find_by_suffix(replays, REPLAY_SUFFIX)
     out = Path(out).expanduser()
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: a file, not a folder")

@@ -6,6 +6,8 @@ part that can download maps.
 
 import contextlib
 import dataclasses
+import functools
+import gc
 import hashlib
 import io
 import json
@@ -16,8 +18,10 @@ from types import ModuleType
 from typing import Any
 
 from hebbjax.data.sc2 import game_stream, tracker_stream
-from hebbjax.data.sc2.events import LOOPS_PER_SECOND, Event
+from hebbjax.data.sc2.events import LOOPS_PER_SECOND, Action, Event
 from hebbjax.errors import InputError
+
+REPLAY_SUFFIX = ".SC2Replay"
 
 MAX_FILE_BYTES = 32 * 2**20
 """The limit on a replay, and on each stream in it once unpacked."""
@@ -35,6 +39,7 @@ _EXPANSIONS = {"Void": "LotV", "Swarm": "HotS", "Liberty": "WoL"}  # Each builds
 # Bot games have these game events, of one number each, which sc2reader does not know.
 _CLOCK_EVENTS = (116, 117, 118, 119)
 _CAMERA_EVENT = 49
+_ACTION_EVENTS = (27, 103, 28, 29, _CAMERA_EVENT)  # In the order of `ACTIONS`.
 # In these builds the abilities were already numbered as in sc2reader's next table.
 _BETTER_TABLES = {range(51702, 53644): "53644", range(75689, 76114): "76114"}
 
@@ -54,6 +59,7 @@ class ReplayHeader:
         is_1v1: Whether there are exactly two players, and they are opponents.
         winner: The only player who won, or None if none or several did.
         has_tracker_events: Without them, only the game can tell what happened.
+        opponents: A hash of the players' names, in any order and without clan tags.
     """
 
     version: str
@@ -66,6 +72,7 @@ class ReplayHeader:
     is_1v1: bool
     winner: int | None
     has_tracker_events: bool
+    opponents: str = ""
 
     @property
     def seconds(self) -> float:
@@ -83,6 +90,7 @@ class Replay:
 
     header: ReplayHeader
     events: tuple[Event, ...]
+    actions: tuple[Action, ...] = ()
 
 
 def read_header(path: str | Path) -> ReplayHeader:
@@ -102,35 +110,43 @@ def read_events(path: str | Path, game_events: bool = True) -> Replay:
         InputError: As `read_header`, and if the file has no tracker events.
     """
     with _open(Path(path)) as archive:
+        return Replay(archive.header(), archive.events(game_events))
+
+
+def read_duel(path: str | Path, opening_loops: int) -> Replay:
+    """Reads a 1v1's tracker events, and its players' actions in the first `opening_loops`.
+
+    Raises:
+        InputError: As `read_events`, and if the game is not a 1v1.
+    """
+    with _open(Path(path)) as archive:
         header = archive.header()
-        if not header.has_tracker_events:
-            raise InputError("it has no tracker events, so it needs the game")
-        return Replay(header, archive.events(game_events))
+        if not header.is_1v1:
+            count = len(header.races)
+            players = {1: "one player", 2: "two players on one team"}.get(count, f"{count} players")
+            raise InputError(f"it is not a 1v1: it has {players}")
+        return Replay(header, archive.events(game_events=False), archive.actions(opening_loops))
 
 
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator["_Archive"]:
-    sc2reader = _import_sc2reader()
-    content = _read_file(path)
+    import sc2reader  # Slow to import, and only replays need it.
+
+    content = read_file(path)
+    collecting = gc.isenabled()
+    gc.disable()  # Decoding makes many small objects and no garbage, so collecting only slows it.
     try:
         yield _Archive(sc2reader, content)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # The decoders fail on bad bytes with any type of exception.
         raise InputError("it is damaged, or in a format that sc2reader cannot decode") from error
+    finally:
+        if collecting:
+            gc.enable()
 
 
-def _import_sc2reader() -> ModuleType:
-    try:
-        import sc2reader
-    except ImportError as error:
-        raise InputError(
-            'reading replays needs the sc2 extra: pip install "hebbjax[sc2]"'
-        ) from error
-    return sc2reader
-
-
-def _read_file(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError("it is not a file")
@@ -183,6 +199,7 @@ class _Archive:
         players = self._details["players"]
         game = self._lobby["game_description"]
         winners = [i for i, player in enumerate(players, 1) if player["result"] == _VICTORY]
+        names = sorted(player["name"].rpartition("<sp/>")[2].casefold() for player in players)
         return ReplayHeader(
             version=self._file.release_string,
             base_build=self._file.base_build,
@@ -194,16 +211,44 @@ class _Archive:
             is_1v1=len(players) == 2 and players[0]["team"] != players[1]["team"],
             winner=winners[0] if len(winners) == 1 else None,
             has_tracker_events=self._has(_TRACKER),
+            opponents=hashlib.sha256(repr(names).encode()).hexdigest()[:16],
         )
 
     def events(self, game_events: bool) -> tuple[Event, ...]:
-        tracker = self._decode(_TRACKER)
-        events: list[Event] = list(tracker_stream.translate(tracker, self._file.build))
+        if not self._has(_TRACKER):
+            raise InputError("it has no tracker events, so it needs the game")
+        events: list[Event] = list(tracker_stream.translate(self._tracker, self._file.build))
         if game_events and self._has(_GAME):
             stream = self._decode(_GAME)
-            events += game_stream.translate(stream, self._players(tracker), self._abilities())
+            events += game_stream.translate(stream, self._players(), self._abilities())
             events.sort(key=operator.attrgetter("loop"))  # Stable: a birth precedes its orders.
         return tuple(events)
+
+    def actions(self, loops: int) -> tuple[Action, ...]:
+        """Stops at `loops`, as the whole stream is slow, or at what a newer build has changed."""
+        players, actions = self._players(), []
+
+        def note(kind: int, loop: int, user: int, _: Any) -> None:
+            if loop > loops:
+                raise EOFError
+            if user in players:
+                actions.append(Action(loop, players[user], kind))
+
+        reader = self._reader(_GAME)
+        table = reader.EVENT_DISPATCH
+        for number, (_, decoder) in table.items():
+            noted = number in _ACTION_EVENTS
+            table[number] = (
+                functools.partial(note, _ACTION_EVENTS.index(number)) if noted else None,
+                decoder,
+            )
+        with contextlib.suppress(Exception):
+            reader(self._unpack(_GAME), self._file)
+        return tuple(actions)
+
+    @functools.cached_property
+    def _tracker(self) -> list[Any]:
+        return self._decode(_TRACKER)
 
     def _races(self, metadata: dict[str, Any]) -> tuple[str, ...]:
         """The details are in the client's language. Newer files also have English metadata."""
@@ -214,9 +259,9 @@ class _Archive:
             for i, player in enumerate(self._details["players"], 1)
         )
 
-    def _players(self, tracker: list[Any]) -> dict[int, int]:
+    def _players(self) -> dict[int, int]:
         """The player that each user controls."""
-        if setups := [event for event in tracker if event.name == "PlayerSetupEvent"]:
+        if setups := [event for event in self._tracker if event.name == "PlayerSetupEvent"]:
             return {setup.uid: setup.pid for setup in setups if setup.uid is not None}
         slots = self._lobby["lobby_state"]["slots"]
         playing = [s for s in slots if s["control"] in (_HUMAN, _COMPUTER) and not s["observe"]]
@@ -245,11 +290,14 @@ class _Archive:
     def _decode(self, stream: str) -> Any:
         # Anonymized files keep only the backup of their details and lobby.
         content = self._unpack(stream) or self._unpack(f"{stream}.backup")
+        return self._reader(stream)(content, self._file)
+
+    def _reader(self, stream: str) -> Any:
         readers = self._file.registered_readers[stream]
         reader = next(reader for applies, reader in readers if applies(self._file))
         if stream == _GAME:
             _adapt_game_reader(reader)
-        return reader(content, self._file)
+        return reader
 
     def _unpack(self, stream: str) -> bytes | None:
         return self._sc2reader.utils.extract_data_file(stream, self._file.archive)

@@ -287,7 +287,6 @@ def test_errors_are_measured_before_the_fix_arrives():
 
 @pytest.fixture
 def assorted(real_data):
-    pytest.importorskip("sc2reader")
     return real_data / "replays" / "assorted"
 
 

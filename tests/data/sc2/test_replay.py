@@ -2,14 +2,11 @@
 
 import csv
 import socket
-import sys
 
 import pytest
 
 from hebbjax.data.sc2 import events, replay
 from hebbjax.errors import InputError
-
-pytest.importorskip("sc2reader")
 
 TVZ = "703aa81b9e3cc0d2"
 KOREAN_AND_ANONYMIZED = "ee7b875e830fc2f6"
@@ -126,8 +123,3 @@ def test_other_files_are_refused(tmp_path, monkeypatch, content, cause):
 def test_paths_that_are_not_files_are_refused(tmp_path):
     assert "cannot be read" in refusal(tmp_path / "missing.SC2Replay")
     assert "not a file" in refusal(tmp_path)
-
-
-def test_a_missing_parser_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sc2reader", None)
-    assert "hebbjax[sc2]" in refusal(tmp_path / "game.SC2Replay")

@@ -1,0 +1,28 @@
+"""Trains a win predictor on 1v1 replays. Run it again to resume.
+
+hebbjax win-train --replays=replays --workdir=runs/win
+hebbjax win-train --replays=replays --workdir=runs/win-paper --config=paper
+"""
+
+import shlex
+
+from absl import flags
+from tqdm import tqdm
+
+import hebbjax
+from hebbjax import cli, config_flag
+from hebbjax.training import win_configs
+
+_REPLAYS = flags.DEFINE_string("replays", None, "A folder of replays.", required=True)
+_WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
+_CONFIG = config_flag.define(win_configs.get_win_config, win_configs.WIN_CONFIG_NAMES)
+flags.declare_key_flag(_CONFIG)
+
+
+def main() -> None:
+    hebbjax.win_train(_REPLAYS.value, _WORKDIR.value, _CONFIG.value, say=tqdm.write)
+    print(f"Score it with: hebbjax evaluate --workdir={shlex.quote(_WORKDIR.value)}")
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,106 @@
+"""The games in a folder of replays, parsed once and then kept in the user's cache."""
+
+import collections
+import contextlib
+import dataclasses
+import hashlib
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hebbjax.data import batch
+from hebbjax.data.sc2 import replay
+from hebbjax.data.sc2.timeline import Timeline, read_timeline
+from hebbjax.errors import InputError
+from hebbjax.files import atomic_path, cache_folder
+
+Replays = str | Path | Sequence[str | Path]
+"""Replay files, and folders that are searched with their subfolders."""
+
+_CACHE = "timelines-1"
+
+
+class Game(NamedTuple):
+    """`digest` is the SHA-256 of the replay file."""
+
+    name: str
+    digest: str
+    timeline: Timeline
+
+
+def find_replays(replays: Replays) -> list[Path]:
+    sources = [replays] if isinstance(replays, str | Path) else replays
+    if not sources or "" in sources:
+        raise InputError("no replays were given")
+    paths = (
+        path for source in sources for path in batch.find_by_suffix(source, replay.REPLAY_SUFFIX)
+    )
+    return list(dict.fromkeys(paths))
+
+
+def read_each(
+    read: Callable[[Path], Any], paths: Sequence[Path], say: Callable[[str], Any]
+) -> Iterator[batch.Done[Any]]:
+    """Reads in parallel, and says why each file that fails is left out.
+
+    Raises:
+        InputError: If every file fails.
+    """
+    reasons: collections.Counter[str] = collections.Counter()
+    with contextlib.closing(batch.run_batch(read, paths)) as outcomes:
+        for outcome in outcomes:
+            if isinstance(outcome, batch.Done):
+                yield outcome
+            elif len(paths) == 1:
+                raise InputError(f"{printable(outcome.path)}: {outcome.reason}")
+            else:
+                reasons[outcome.reason] += 1
+                say(f"{printable(outcome.path)}: left out, because {outcome.reason}")
+    if reasons.total() == len(paths):
+        raise InputError(f"none of the {len(paths)} replays can be used")
+    if reasons:
+        say(f"{reasons.total()} of {len(paths)} replays were left out.")
+
+
+def read_decided_games(replays: Replays, say: Callable[[str], Any]) -> list[Game]:
+    """The 1v1 games that have one winner, each once, in an order that file names do not change."""
+    done = sorted(read_each(_read_decided, find_replays(replays), say), key=lambda done: done.path)
+    return sorted({d.result.digest: d.result for d in done}.values(), key=lambda game: game.digest)
+
+
+def printable(path: Path | str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return str(path).encode(errors="replace").decode()
+
+
+def save_timeline(timeline: Timeline, path: Path) -> None:
+    with atomic_path(path) as partial:
+        np.savez_compressed(partial, **dataclasses.asdict(timeline))
+
+
+def load_timeline(path: Path) -> Timeline:
+    try:
+        with np.load(path) as file:
+            arrays = dict(file)
+        plain = {name: arrays[name].item() for name in ("winner", "opponents")}
+        plain |= {name: tuple(arrays[name].tolist()) for name in ("kinds", "races")}
+        return Timeline(**arrays | plain)
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is missing or damaged") from error
+
+
+def _read_decided(path: Path) -> Game:
+    digest = hashlib.sha256(replay.read_file(path)).hexdigest()
+    cached = cache_folder() / _CACHE / f"{digest}.npz"
+    try:
+        timeline = load_timeline(cached)
+    except InputError:
+        timeline = read_timeline(path)
+        with contextlib.suppress(OSError):  # A cache that cannot be written only costs time.
+            save_timeline(timeline, cached)
+    if not timeline.winner:
+        raise InputError("it does not have exactly one winner")
+    return Game(printable(path.name), digest, timeline)

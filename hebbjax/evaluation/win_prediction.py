@@ -1,0 +1,126 @@
+"""Win probabilities for replay files, and the moments at which they swung."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from hebbjax.data.sc2 import roles
+from hebbjax.data.sc2.games import Replays, find_replays, read_each
+from hebbjax.data.sc2.timeline import Timeline, read_timeline
+
+_SWINGS = 4
+_SWING_SAMPLES = 6
+_LEAST_SWING = 0.05
+_NAMED_LOSSES = 3
+_VALUES = (
+    roles.ARMY_VALUES | dict.fromkeys(roles.STRUCTURES, 150) | {"town hall": 400, "worker": 50}
+)
+
+
+class Swing(NamedTuple):
+    """How player 1's probability moved between two samples. `causes` has a line a player."""
+
+    first: int
+    last: int
+    change: float
+    causes: tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class WinPrediction:
+    """The probability that player 1 wins, at each of the replay's statistics samples."""
+
+    replay: Path
+    timeline: Timeline
+    p_player1: Float[np.ndarray, " samples"]
+
+    @property
+    def seconds(self) -> Float[np.ndarray, " samples"]:
+        return self.timeline.seconds.round(3)
+
+    def swings(self) -> list[Swing]:
+        """The biggest moves within 43 s that do not overlap, in order of time."""
+        p, timeline = self.p_player1, self.timeline
+        span = min(_SWING_SAMPLES, len(p) - 1)
+        changes = p[span:] - p[: len(p) - span]
+        firsts: list[int] = []
+        for first in np.argsort(-np.abs(changes), kind="stable").tolist():
+            if abs(changes[first]) < _LEAST_SWING or len(firsts) == _SWINGS:
+                break
+            if all(abs(first - other) >= span for other in firsts):
+                firsts.append(first)
+        return [
+            Swing(
+                first, first + span, float(changes[first]), _causes(timeline, first, first + span)
+            )
+            for first in sorted(firsts)
+        ]
+
+
+def win_predict(
+    replays: Replays, workdir: str | Path | None = None, *, say: Callable[[str], Any] = print
+) -> list[WinPrediction]:
+    """Who was winning each 1v1 replay, in order of path.
+
+    Args:
+        replays: Files, and folders that are searched with their subfolders.
+        workdir: From `win_train`. Without it, the predictor that comes with hebbjax is used.
+        say: Is told which replays are left out and why.
+
+    Raises:
+        InputError: If no replay can be used.
+    """
+    return sorted(predict_each(replays, workdir, say), key=lambda prediction: prediction.replay)
+
+
+def predict_each(
+    replays: Replays, workdir: str | Path | None, say: Callable[[str], Any]
+) -> Iterator[WinPrediction]:
+    """Yields predictions as they come. Replays are parsed while JAX and the model load."""
+    paths = find_replays(replays)
+    waiting: list[Any] = []
+
+    def predict_waiting() -> Iterator[WinPrediction]:
+        for done in waiting:
+            yield WinPrediction(done.path, done.result, model.result().predict(done.result))
+        waiting.clear()
+
+    with futures.ThreadPoolExecutor(1) as thread:
+        model = thread.submit(_load, workdir)
+        for done in read_each(read_timeline, paths, say):
+            waiting.append(done)
+            if model.done():
+                yield from predict_waiting()
+        yield from predict_waiting()
+
+
+def _load(workdir: str | Path | None) -> Any:
+    from hebbjax.training.workdir import load_win_model
+
+    return load_win_model(workdir)
+
+
+def _causes(timeline: Timeline, first: int, last: int) -> tuple[str, ...]:
+    """What changed for each player. These are facts of the game, not the model's reasons."""
+    names, lost = list(_VALUES), timeline.lost()
+    losses = roles.by_role(lost[last] - lost[first], timeline.kinds, names)
+    measures = {
+        "army value": timeline.stat("used_current_army"),
+        "workers": timeline.stat("workers_active_count"),
+        "income": timeline.stat("collection_rate"),
+    }
+    lines = []
+    for side, counts in enumerate(losses):
+        line = ", ".join(f"{n} {m[last, side] - m[first, side]:+,.0f}" for n, m in measures.items())
+        dearest = np.argsort(-counts * list(_VALUES.values()), kind="stable")[:_NAMED_LOSSES]
+        if killed := [
+            f"{names[i]} \N{MULTIPLICATION SIGN}{counts[i]:.0f}" for i in dearest if counts[i]
+        ]:
+            line += f"; lost {', '.join(killed)}"
+        lines.append(line)
+    return tuple(lines)
