@@ -49,7 +49,7 @@ def main() -> None:
 
 
 def _score_forecasts() -> dict[str, Any]:
-    data = None if data_flags.DATA.value is None else data_flags.read()
+    data = None if data_flags.DATA.value is None else data_flags.open_data()
     options: dict[str, Any] = {flag.name: flag.value for flag in (_POSITIONS_ONLY, _HISTORY)}
     return hebbjax.evaluate(str(_WORKDIR.value), data, **options)
 

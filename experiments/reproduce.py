@@ -21,7 +21,7 @@ flags.declare_key_flag(_CONFIG)
 
 def main() -> None:
     say = functools.partial(print, flush=True)
-    hebbjax.reproduce(data_flags.read(), _WORKDIR.value, _CONFIG.value, say=say)
+    hebbjax.reproduce(data_flags.open_data(), _WORKDIR.value, _CONFIG.value, say=say)
 
 
 if __name__ == "__main__":

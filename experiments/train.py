@@ -17,15 +17,29 @@ flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
 _CONFIG = config_flag.define(configs.get_config, configs.CONFIG_NAMES)
 flags.declare_key_flag(_CONFIG)
+_SEEDS = flags.DEFINE_list("seeds", None, "Train these seeds at once, in WORKDIR/seed-N.")
+_COORDINATOR = flags.DEFINE_string("coordinator", None, "Across hosts: process 0's HOST:PORT.")
+_PROCESSES = flags.DEFINE_integer("processes", None, "Across hosts: the number of processes.")
+_PROCESS_ID = flags.DEFINE_integer("process_id", None, "Across hosts: this one's number, from 0.")
+flags.register_validator(
+    _SEEDS, lambda seeds: all(map(str.isdecimal, seeds or ())), "needs numbers"
+)
 
 
 def main() -> None:
     from hebbjax.report.scores import format_split
+    from hebbjax.training.devices import join_processes
     from hebbjax.training.workdir import read_run
 
-    hebbjax.train(data_flags.read(), _WORKDIR.value, _CONFIG.value)
-    print(format_split(read_run(Path(_WORKDIR.value).expanduser())))
-    print(f"Trained. Score it with: hebbjax evaluate --workdir={shlex.quote(_WORKDIR.value)}")
+    join_processes(_COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value)
+    data, workdir = data_flags.open_data(), Path(_WORKDIR.value)
+    if _SEEDS.value is None:
+        hebbjax.train(data, workdir, _CONFIG.value)
+    else:
+        hebbjax.train_seeds(data, workdir, seeds := list(map(int, _SEEDS.value)), _CONFIG.value)
+        workdir /= f"seed-{seeds[0]}"
+    print(format_split(read_run(workdir.expanduser())))
+    print(f"Trained. Score it with: hebbjax evaluate --workdir={shlex.quote(str(workdir))}")
 
 
 if __name__ == "__main__":

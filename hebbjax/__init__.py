@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hebbjax.report.reproduction import reproduce
     from hebbjax.training.configs import get_config
     from hebbjax.training.sweep_configs import get_sweep_config
-    from hebbjax.training.trainer import train
+    from hebbjax.training.trainer import train, train_seeds
     from hebbjax.training.win_configs import get_win_config
     from hebbjax.training.win_trainer import win_train
     from hebbjax.training.workdir import load
@@ -35,6 +35,7 @@ _HOMES = {
     "reproduce": "report.reproduction",
     "simulate": "data",
     "train": "training.trainer",
+    "train_seeds": "training.trainer",
     "win_evaluate": "evaluation.win_scores",
     "win_predict": "evaluation.win_prediction",
     "win_train": "training.win_trainer",
@@ -55,6 +56,7 @@ __all__ = [
     "reproduce",
     "simulate",
     "train",
+    "train_seeds",
     "win_evaluate",
     "win_predict",
     "win_train",

@@ -1,6 +1,8 @@
 """The `hebbjax` command, and the start-up that every binary shares."""
 
+import contextlib
 import importlib
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -55,6 +57,7 @@ def run(binary: Callable[[], None]) -> NoReturn:
             raise InputError(f"unexpected argument {argv[1]!r}; pass values as --flag=value")
         if not flags.FLAGS["verbosity"].present:
             logging.set_verbosity(logging.WARNING)  # Orbax narrates every save.
+        _use_compile_cache()
         binary()
 
     try:
@@ -63,3 +66,16 @@ def run(binary: Callable[[], None]) -> NoReturn:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _use_compile_cache() -> None:
+    """Sets JAX's variables, which it reads when it is first imported, unless the user has."""
+    from hebbjax.files import cache_folder
+
+    folder = cache_folder() / "compiled"
+    with contextlib.suppress(OSError):  # Without a cache, commands only start more slowly.
+        # What is in it gets run, so it is this user's alone.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")

@@ -6,6 +6,7 @@ A binary calls `flags.adopt_module_key_flags(data_flags)`, so that its `--help` 
 from absl import flags
 
 from hebbjax.data import Recording, TableOptions, read_recordings
+from hebbjax.data.stored import Stored, open_recordings
 
 DATA = flags.DEFINE_string(
     "data", None, "Recordings (.npz) and tables: files, folders or globs, separated by commas."
@@ -37,6 +38,11 @@ _DECIMAL = flags.DEFINE_enum(
 def table_options() -> TableOptions:
     columns = {flag.name: flag.value for flag in _COLUMNS}
     return TableOptions(**columns, spacing=_SPACING.value, decimal=_DECIMAL.value)
+
+
+def open_data() -> list[Stored]:
+    """Like `read`, but large data stays on disk until it is needed."""
+    return open_recordings(DATA.value or "", table_options())
 
 
 def read() -> list[Recording]:

@@ -34,6 +34,9 @@ TINY_SETTINGS = {
     **{f"{stage}.batch_size": 4 for stage in STAGES},
 }
 
+# Most tests run a program for less time than it takes to optimise. Subprocesses inherit this.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None)
 hypothesis.settings.load_profile("quick")

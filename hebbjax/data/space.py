@@ -3,17 +3,20 @@
 import collections
 import dataclasses
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from jaxtyping import Float
 
 from hebbjax.data.linking import measure_stride
 from hebbjax.data.recording import LABEL_FIELDS, MAP_CELLS, Recording, extent
+from hebbjax.data.stored import Stored
 from hebbjax.errors import InputError
 
 _MAP_SCALE = 255.0
 _MOST_TYPES = 128
+
+_Either = TypeVar("_Either", Recording, Stored)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,13 +68,13 @@ class Space:
     def to_data(self, points: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n dim"]:
         return points.astype(np.float64) * self.scale + self.offset
 
-    def admit(self, recording: Recording, *, keep_last: bool = False) -> Recording:
+    def admit(self, recording: _Either, *, keep_last: bool = False) -> _Either:
         """The recording at this space's frame spacing. Raises `InputError` if it does not fit."""
         _check_units(recording, self.dim, self.unit, "the model")
         return recording.resample(self.spacing, keep_last=keep_last) if self.spacing else recording
 
 
-def align(recordings: Sequence[Recording], spacing: float | None = None) -> list[Recording]:
+def align(recordings: Sequence[_Either], spacing: float | None = None) -> list[_Either]:
     """Brings recordings to one frame spacing, by default their widest, and checks their units."""
     spacing = spacing or max(recording.spacing or 0 for recording in recordings) or None
     first = next((recording for recording in recordings if recording.unit), recordings[0])
@@ -80,7 +83,7 @@ def align(recordings: Sequence[Recording], spacing: float | None = None) -> list
     return [recording.resample(spacing) if spacing else recording for recording in recordings]
 
 
-def _check_units(recording: Recording, dim: int, unit: str, other: str) -> None:
+def _check_units(recording: Recording | Stored, dim: int, unit: str, other: str) -> None:
     if recording.dim != dim:
         raise InputError(f"{recording.name} has {recording.dim}-D points but {other} has {dim}-D")
     if unit and recording.unit and recording.unit != unit:

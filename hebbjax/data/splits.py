@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hebbjax.data.recording import Recording
+from hebbjax.data.stored import Stored
 from hebbjax.data.windows import window_starts
 from hebbjax.errors import InputError
 
@@ -18,12 +18,12 @@ _MOST_HELD_OUT = 2 / 3
 class Split(NamedTuple):
     """Three disjoint parts. Each has at least one whole window."""
 
-    train: list[Recording]
-    validation: list[Recording]
-    test: list[Recording]
+    train: list[Stored]
+    validation: list[Stored]
+    test: list[Stored]
 
 
-def split_separated(recordings: Sequence[Recording], window: int) -> Split:
+def split_separated(recordings: Sequence[Stored], window: int) -> Split:
     """Holds out whole recordings, the last ones given, for test and then for validation.
 
     Where that would leave too little, the end of the longest is held out in their place, a fifth
@@ -36,7 +36,7 @@ def split_separated(recordings: Sequence[Recording], window: int) -> Split:
     return Split(train, validation, test)
 
 
-def split_chunks(recordings: Sequence[Recording], window: int, seed: int) -> Split:
+def split_chunks(recordings: Sequence[Stored], window: int, seed: int) -> Split:
     """The paper's protocol: window-long chunks, shuffled and dealt out 80 : 10 : 10."""
     chunks = []
     for index, recording in enumerate(recordings):
@@ -48,7 +48,7 @@ def split_chunks(recordings: Sequence[Recording], window: int, seed: int) -> Spl
     if len(chunks) < 3:
         raise _too_few_frames(recordings, 3 * window, window)
 
-    def gather(part: np.ndarray) -> list[Recording]:
+    def gather(part: np.ndarray) -> list[Stored]:
         return [
             recordings[index].select((part[part[:, 0] == index, 1:] + np.arange(window)).ravel())
             for index in np.unique(part[:, 0])
@@ -61,17 +61,18 @@ def split_chunks(recordings: Sequence[Recording], window: int, seed: int) -> Spl
     return Split(gather(train), *([gather(row[None])[0] for row in part] for part in held_out))
 
 
-def sample_frames(recordings: Sequence[Recording], share: float, seed: int) -> list[Recording]:
+def sample_frames(recordings: Sequence[Stored], share: float, seed: int) -> list[Stored]:
     """A random share of the non-empty frames, at least one. A larger share holds the smaller."""
-    frames = [(i, frame) for i, r in enumerate(recordings) for frame in np.flatnonzero(r.counts)]
-    shuffled = np.random.default_rng(seed).permutation(np.array(frames))
-    kept = shuffled[: max(1, round(share * len(frames)))]
-    return [recordings[i].select(np.sort(kept[kept[:, 0] == i, 1])) for i in np.unique(kept[:, 0])]
+    frames = np.concatenate(
+        [np.insert(np.argwhere(r.counts), 0, index, axis=1) for index, r in enumerate(recordings)]
+    )
+    kept = np.random.default_rng(seed).permutation(frames)[: max(1, round(share * len(frames)))]
+    return [recordings[i].select(kept[kept[:, 0] == i, 1]) for i in np.unique(kept[:, 0])]
 
 
 def _hold_out(
-    recordings: list[Recording], share: float, window: int
-) -> tuple[list[Recording], list[Recording]]:
+    recordings: list[Stored], share: float, window: int
+) -> tuple[list[Stored], list[Stored]]:
     """Returns what is kept and what is held out; the latter is empty if nothing can be."""
     usable = [recording for recording in recordings if len(window_starts(recording, window))]
     held = usable[-max(1, round(share * len(usable))) :]
@@ -85,7 +86,7 @@ def _hold_out(
     return [start if recording is longest else recording for recording in recordings], [end]
 
 
-def _too_few_frames(recordings: Sequence[Recording], needed: int, window: int) -> InputError:
+def _too_few_frames(recordings: Sequence[Stored], needed: int, window: int) -> InputError:
     return InputError(
         f"too few frames: the data has {sum(map(len, recordings))}, and training, validation and "
         f"test each need {window} in a row, about {needed} in all; bring more, or lower "

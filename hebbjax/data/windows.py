@@ -1,14 +1,18 @@
 """Runs of consecutive frames, and padding them to shapes that compile once."""
 
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-from hebbjax.data.recording import Recording
+from hebbjax.data.recording import Recording, offsets_of
+from hebbjax.data.stored import Stored
+from hebbjax.errors import InputError
 
 
-def window_starts(recording: Recording, length: int) -> Int[np.ndarray, " windows"]:
+def window_starts(recording: Recording | Stored, length: int) -> Int[np.ndarray, " windows"]:
     """The first frame of every run of `length` frames that spans no gap."""
     firsts = np.arange(max(0, len(recording) - length + 1))
     return firsts[recording.ticks[firsts + length - 1] - recording.ticks[firsts] == length - 1]
@@ -24,7 +28,51 @@ def history_at(recording: Recording, frame: int, most: int) -> Recording:
 
 def spread(items: Shaped[np.ndarray, "items ..."], most: int) -> Shaped[np.ndarray, "kept ..."]:
     """At most `most` of the items, evenly spaced."""
-    return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+    return items[_evenly(len(items), most)]
+
+
+def spread_frames(
+    recordings: Sequence[Stored], frames_of: Callable[[Stored], np.ndarray], most: int
+) -> Int[np.ndarray, "kept 2"]:
+    """`spread` over all recordings' chosen frames, each as its recording's index and its own."""
+    firsts = offsets_of(np.array([len(frames_of(recording)) for recording in recordings]))
+    kept = _evenly(firsts[-1], most)
+    owners, frames = np.searchsorted(firsts, kept, side="right") - 1, np.empty_like(kept)
+    for index in np.unique(owners):
+        frames[owners == index] = frames_of(recordings[index])[
+            kept[owners == index] - firsts[index]
+        ]
+    return np.stack([owners, frames], axis=1)
+
+
+def forecast_moments(
+    recordings: Sequence[Stored], observe: int, horizon: int, most: int
+) -> Int[np.ndarray, "windows 2"]:
+    """The recording and last observed frame of evenly spread windows with something to forecast."""
+
+    def last_observed(recording: Stored) -> np.ndarray:
+        frames = window_starts(recording, observe + horizon) + observe - 1
+        return frames[(recording.counts[frames] > 0) & (recording.counts[frames + 1] > 0)]
+
+    moments = spread_frames(recordings, last_observed, most)
+    if not len(moments):
+        raise InputError(
+            f"too few frames: evaluation needs {observe + horizon} in a row, with points in them"
+        )
+    return moments
+
+
+def visit(
+    recordings: Sequence[Stored], moments: Int[np.ndarray, "moments 2"]
+) -> Iterator[tuple[Recording, int]]:
+    """Each moment's recording and frame. One recording is in memory at a time."""
+    for index, own in itertools.groupby(moments.tolist(), key=operator.itemgetter(0)):
+        recording = recordings[index].load()
+        yield from ((recording, frame) for _, frame in own)
+
+
+def _evenly(count: int, most: int) -> Int[np.ndarray, " kept"]:
+    return np.linspace(0, count - 1, min(most, count)).round().astype(int)
 
 
 def bucket(size: int, least: int = 64) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 
 from hebbjax.data import Recording
 from hebbjax.data.splits import Split
-from hebbjax.data.windows import spread, window_starts
-from hebbjax.errors import InputError
+from hebbjax.data.stored import Stored
+from hebbjax.data.windows import forecast_moments, history_at, visit
 from hebbjax.evaluation.forecasts import reconstruction_loss, score_paper_task
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.evaluation.statistics import summarise
@@ -39,24 +39,15 @@ def cell_scores(folder: Path, split: Split) -> dict[str, Any]:
 
 
 def windows(
-    recordings: Sequence[Recording], observe: int, ahead: int, most: int
+    recordings: Sequence[Stored], observe: int, ahead: int, most: int
 ) -> Iterator[tuple[Recording, PointSets]]:
     """Evenly spread windows with something to forecast: the past's positions, and what follows."""
-    starts = [
-        (index, start)
-        for index, recording in enumerate(recordings)
-        for counts in [recording.counts]
-        for start in window_starts(recording, observe + ahead)
-        if counts[start + observe - 1] and counts[start + observe]
-    ]
-    if not starts:
-        raise InputError("a part of the split has no window with points in it; bring more frames")
-    for index, start in spread(np.array(starts), most):
-        past = recordings[index].select(slice(start, start + observe)).unlabelled()
-        yield past, recordings[index].frames(start + observe, start + observe + ahead)
+    for recording, last in visit(recordings, forecast_moments(recordings, observe, ahead, most)):
+        past = history_at(recording, last, observe).unlabelled()
+        yield past, recording.frames(last + 1, last + 1 + ahead)
 
 
-def _score_part(model: Model, part: str, recordings: Sequence[Recording]) -> dict[str, Any]:
+def _score_part(model: Model, part: str, recordings: Sequence[Stored]) -> dict[str, Any]:
     settings, losses = model.config.data, []
     chosen = windows(recordings, settings.observe, settings.horizon, _MOST_WINDOWS[part])
     for seed, (past, truth) in enumerate(chosen):

@@ -9,6 +9,7 @@ import numpy as np
 from hebbjax import kernels
 from hebbjax.data import Recording
 from hebbjax.data.splits import Split
+from hebbjax.data.stored import Stored
 from hebbjax.data.windows import spread
 from hebbjax.evaluation.cell_scores import windows
 from hebbjax.models.model import Model
@@ -22,7 +23,7 @@ def make_exhibits(load: Callable[[str], Model], split: Split) -> dict[str, Any]:
     """From one seed's test frames. Nothing is picked by its score. `load` takes a cell's name."""
     main = load(MAIN)
     recording = max(split.test, key=lambda recording: recording.counts.max())
-    fullest = recording.select(recording.counts.argmax(0, keepdims=True))
+    fullest = recording.select(recording.counts.argmax(0, keepdims=True)).load()
     exhibits = {
         "frame": {
             "name": fullest.name,
@@ -60,7 +61,7 @@ def _forecasts(models: dict[str, Model], past: Recording, truth: Sequence[Any]) 
     return {"truth": truth} | {name: model.forecast(past, counts) for name, model in models.items()}
 
 
-def _roll_out(models: dict[str, Model], test: Sequence[Recording]) -> dict[str, Any]:
+def _roll_out(models: dict[str, Model], test: Sequence[Stored]) -> dict[str, Any]:
     settings = models[MAIN].config.data
     forecasts = _forecasts(models, *next(windows(test, settings.observe, settings.horizon, 1)))
     steps = np.unique(spread(np.arange(settings.horizon + 1), _ROLLED_OUT_STEPS + 1).clip(1))
@@ -68,7 +69,7 @@ def _roll_out(models: dict[str, Model], test: Sequence[Recording]) -> dict[str, 
     return {"steps": steps, "frames": frames}
 
 
-def _next_frames(models: dict[str, Model], test: Sequence[Recording]) -> list[dict[str, Any]]:
+def _next_frames(models: dict[str, Model], test: Sequence[Stored]) -> list[dict[str, Any]]:
     return [
         {name: frames[0] for name, frames in _forecasts(models, past, truth).items()}
         for past, truth in windows(test, models[MAIN].config.data.observe, 1, _EXAMPLES)

@@ -11,14 +11,14 @@ from jaxtyping import Int
 
 from hebbjax import kernels
 from hebbjax.data import Recording
+from hebbjax.data.stored import Data, Stored, open_recordings
 from hebbjax.data.tracks import future_positions
-from hebbjax.data.windows import history_at, pad_frames, spread, window_starts
+from hebbjax.data.windows import forecast_moments, history_at, pad_frames, spread_frames, visit
 from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
 from hebbjax.evaluation.metrics import displacement_errors, set_errors
 from hebbjax.models.model import Model, PointSets
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.trainer import Data, as_recordings
 
 _MOST_WINDOWS = 400
 _NEAR_STEPS = 5
@@ -43,23 +43,24 @@ def evaluate(
         raise InputError(f"history must be at least 1 frame, not {history}")
     workdir = Path(workdir).expanduser()
     model = workdirs.load_forecast_model(workdir)
-    given = workdirs.load_test_recordings(workdir) if data is None else as_recordings(data)
+    given = workdirs.load_test_recordings(workdir) if data is None else open_recordings(data)
     recordings = [model.space.admit(recording) for recording in given]
     horizon, history = model.config.data.horizon, min(history or model.memory, model.memory)
-    moments = spread(_moments(recordings, model.config.data.observe, horizon), _MOST_WINDOWS)
+    moments = forecast_moments(recordings, model.config.data.observe, horizon, _MOST_WINDOWS)
     scores: list[dict[str, Any]] = []
-    for index, frame in tqdm.tqdm(moments, "evaluate", unit="window", disable=None, leave=False):
-        past = history_at(recordings[index], frame, history)
+    windows = visit(recordings, moments)
+    for recording, frame in tqdm.tqdm(windows, "evaluate", len(moments), False, disable=None):
+        past = history_at(recording, frame, history)
         if positions_only:
             past = past.unlabelled()
-        ahead = recordings[index].select(slice(frame, frame + 1 + horizon))
+        ahead = recording.select(slice(frame, frame + 1 + horizon))
         scores.append(_score_window(model, past, ahead, seed=len(scores)))
     errors = jax.tree.map(lambda *windows: np.stack(windows), *scores)
     seen = workdirs.trained_on(workdir)
     return {
         "model": model.config.model,
         "data": [
-            {**workdirs.label(recording), "trained_on": recording.positions_digest() in seen}
+            {**workdirs.label(recording), "trained_on": recording.positions_digest in seen}
             for recording in recordings
         ],
         "unit": model.space.unit,
@@ -73,24 +74,6 @@ def evaluate(
         "reconstruction_loss": reconstruction_loss(model, recordings),
         "objective": _objective(model, recordings),
     }
-
-
-def _moments(
-    recordings: Sequence[Recording], observe: int, horizon: int
-) -> Int[np.ndarray, "windows 2"]:
-    """The recording and last observed frame of every window that has something to forecast."""
-    moments = [
-        (index, frame)
-        for index, recording in enumerate(recordings)
-        for counts in [recording.counts]
-        for frame in window_starts(recording, observe + horizon) + observe - 1
-        if counts[frame] and counts[frame + 1]
-    ]
-    if not moments:
-        raise InputError(
-            f"too few frames: evaluation needs {observe + horizon} in a row, with points in them"
-        )
-    return np.array(moments)
 
 
 def _overlap(moments: Int[np.ndarray, "windows 2"], horizon: int) -> int:
@@ -156,7 +139,7 @@ def _compare(methods: dict[str, dict[str, np.ndarray]], block: int) -> list[dict
     ]
 
 
-def reconstruction_loss(model: Model, recordings: Sequence[Recording]) -> float | None:
+def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | None:
     """The mean loss of drawing frames from their codes, or None if the model has no codes."""
     if "encoder" not in model.params:
         return None
@@ -164,7 +147,7 @@ def reconstruction_loss(model: Model, recordings: Sequence[Recording]) -> float 
     return float(set_errors(model.reconstruct(frames), frames, model.space)["loss"].mean())
 
 
-def _objective(model: Model, recordings: Sequence[Recording]) -> float | None:
+def _objective(model: Model, recordings: Sequence[Stored]) -> float | None:
     settings = model.config.encoder
     if "encoder" not in model.params or settings.winners == "all":
         return None
@@ -173,6 +156,6 @@ def _objective(model: Model, recordings: Sequence[Recording]) -> float | None:
     return float(kernels.objective(activity[-1]).mean())
 
 
-def _sample_frames(recordings: Sequence[Recording]) -> PointSets:
-    occupied = [frame for recording in recordings for frame in recording.frames() if len(frame)]
-    return [occupied[index] for index in spread(np.arange(len(occupied)), _MOST_FRAMES)]
+def _sample_frames(recordings: Sequence[Stored]) -> PointSets:
+    moments = spread_frames(recordings, lambda r: np.flatnonzero(r.counts), _MOST_FRAMES)
+    return [r.points[r.rows(frame)].copy() for r, frame in visit(recordings, moments)]

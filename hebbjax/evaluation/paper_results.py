@@ -7,7 +7,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from hebbjax.data import Recording
+from hebbjax.data.stored import Stored
 from hebbjax.evaluation import paper_tables
 from hebbjax.evaluation.cell_scores import cell_scores
 from hebbjax.evaluation.claims import judge_claims
@@ -17,9 +17,9 @@ from hebbjax.evaluation.sweep_scores import SweepScores
 from hebbjax.evaluation.timing import device_name
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.configs import flatten
+from hebbjax.training.runs import Run
 from hebbjax.training.sweep import train_all
 from hebbjax.training.sweep_configs import cell_configs, get_sweep_config, seeds_of
-from hebbjax.training.trainer import Run
 
 FORMAT_VERSION = 1
 
@@ -27,7 +27,7 @@ _CELLS = "cells"
 
 
 def run_sweep(
-    recordings: Sequence[Recording], workdir: Path, sweep: ConfigDict, say: Callable[[str], Any]
+    recordings: Sequence[Stored], workdir: Path, sweep: ConfigDict, say: Callable[[str], Any]
 ) -> dict[str, Any]:
     """Trains and scores what is missing. The result is the part of the results that this fixes."""
     runs = {
@@ -63,7 +63,7 @@ def run_sweep(
 
 
 def complete_results(
-    summary: dict[str, Any], recordings: Sequence[Recording], workdir: Path, sweep: ConfigDict
+    summary: dict[str, Any], recordings: Sequence[Stored], workdir: Path, sweep: ConfigDict
 ) -> dict[str, Any]:
     """Adds the tables, the claims and what the pictures show to the result of `run_sweep`."""
     scores, costs = SweepScores(summary["cells"]), compare_costs(sweep)

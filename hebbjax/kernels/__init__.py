@@ -2,6 +2,7 @@
 
 from hebbjax.kernels._chamfer import chamfer, chamfer_per_point
 from hebbjax.kernels._convolution import Convolution, direct_convolution, tiled_convolution
+from hebbjax.kernels._devices import BATCH_AXIS, across_devices
 from hebbjax.kernels._encoder import Weights, Winners, encode, encode_dense, init_weights
 from hebbjax.kernels._hebbian import (
     Response,
@@ -16,12 +17,14 @@ from hebbjax.kernels._settling import SettlingState, init_from_data, settling_st
 from hebbjax.kernels._winners import k_winners
 
 __all__ = [
+    "BATCH_AXIS",
     "Convolution",
     "Response",
     "Rule",
     "SettlingState",
     "Weights",
     "Winners",
+    "across_devices",
     "activity_rule",
     "chamfer",
     "chamfer_per_point",

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from hebbjax import kernels
+
 
 class Decoder(nn.Module):
     """Reads a code as a mean and a log-variance, and maps each draw to one point.
@@ -41,6 +43,7 @@ class Decoder(nn.Module):
                 for slot, part in enumerate(by_slot(noise))
             ]
         )
+        x = kernels.across_devices(x)
         for width in self.widths:
             x = nn.relu(nn.Dense(width)(x))
         slots = by_slot(nn.Dense(self.dim)(x))

@@ -7,11 +7,11 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from hebbjax.data.stored import Data, open_recordings
 from hebbjax.evaluation.paper_results import complete_results, run_sweep
 from hebbjax.files import write_json
 from hebbjax.report.paper_page import write_report
 from hebbjax.training.sweep_configs import get_sweep_config
-from hebbjax.training.trainer import Data, as_recordings
 
 
 def reproduce(
@@ -30,7 +30,7 @@ def reproduce(
         config: A result of `hebbjax.get_sweep_config`, or a sweep config's name.
         say: Is given each line of progress.
     """
-    workdir, given = Path(workdir).expanduser(), as_recordings(recordings)
+    workdir, given = Path(workdir).expanduser(), open_recordings(recordings)
     sweep = get_sweep_config(config) if isinstance(config, str) else config
     summary = run_sweep(given, workdir, sweep, say)
     path, page = workdir / "results.json", workdir / "report.html"

@@ -1,6 +1,6 @@
 """Frames kept on the device, and batches drawn from them there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import flax.struct
@@ -9,18 +9,25 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from hebbjax import kernels
 from hebbjax.data import Recording
 from hebbjax.data.recording import offsets_of
 from hebbjax.data.space import Space
-from hebbjax.data.splits import Split
-from hebbjax.data.windows import spread, window_starts
 
-_VALIDATION_FRAMES = 256
-_VALIDATION_WINDOWS = 16
+
+class TableShape(NamedTuple):
+    """What a table is padded to, so that several share their compiled code."""
+
+    points: int = 0
+    frames: int = 0
+    longest: int = 1
+
+
+UNPADDED = TableShape()
 
 
 class FrameTable(flax.struct.PyTreeNode):
-    """The frames of several recordings, scaled, end to end and without padding.
+    """The frames of several recordings, scaled, and end to end with no padding between them.
 
     `codes` holds one row a frame, once an encoder has been trained.
     """
@@ -31,13 +38,16 @@ class FrameTable(flax.struct.PyTreeNode):
     codes: Any = None
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording], space: Space) -> Self:
-        counts = np.concatenate([recording.counts for recording in recordings])
-        scaled = [space.to_model(recording.points).astype(np.float32) for recording in recordings]
+    def of(
+        cls, recordings: Iterable[Recording], space: Space, least: TableShape = UNPADDED
+    ) -> Self:
+        parts = [(r.counts, space.to_model(r.points).astype(np.float32)) for r in recordings]
+        counts, points = (np.concatenate(part) for part in zip(*parts, strict=True))
+        offsets = offsets_of(np.pad(counts, (0, max(0, least.frames - len(counts)))))
         # One spare row, so that there is something to index even if every frame is empty.
-        points = np.concatenate([*scaled, np.zeros((1, space.dim), np.float32)])
-        offsets = offsets_of(counts).astype(np.int32)
-        return cls(jax.device_put(points), jax.device_put(offsets), max(1, int(counts.max())))
+        points = np.pad(points, ((0, max(0, least.points - len(points)) + 1), (0, 0)))
+        longest = max(least.longest, int(counts.max()))
+        return cls(jax.device_put(points), jax.device_put(offsets.astype(np.int32)), longest)
 
     @property
     def dim(self) -> int:
@@ -61,24 +71,32 @@ class Sampler(flax.struct.PyTreeNode):
     """Draws batches with one item from each band of sizes, every item being equally likely.
 
     Slot i of a batch never holds more than `capacities[i]` points, so it needs little padding.
+    Only the first `count` of `by_size` are items.
     """
 
     by_size: Int[Array, " items"]
+    count: Int[Array, ""]
     capacities: tuple[int, ...] = flax.struct.field(pytree_node=False)
 
     @classmethod
     def of(
         cls, items: Int[np.ndarray, " items"], sizes: Int[np.ndarray, " items"], batch_size: int
     ) -> Self:
-        order = np.argsort(sizes, kind="stable")
-        last_of_band = (np.arange(1, batch_size + 1) * len(items) - 1) // batch_size
-        capacities = np.maximum(sizes[order][last_of_band], 1)
-        return cls(jax.device_put(items[order].astype(np.int32)), tuple(capacities.tolist()))
+        by_size = items[np.argsort(sizes, kind="stable")].astype(np.int32)
+        arrays = jax.device_put((by_size, np.int32(len(items))))
+        return cls(arrays[0], arrays[1], band_capacities(sizes, batch_size))
 
     def draw(self, key: PRNGKeyArray) -> Int[Array, " batch"]:
-        slots, items = len(self.capacities), len(self.by_size)
-        whole, part = np.divmod(np.arange(slots) * items, slots)
-        return self.by_size[whole + (part + jax.random.randint(key, (slots,), 0, items)) // slots]
+        slots = len(self.capacities)
+        slot, draws = jnp.arange(slots), jax.random.randint(key, (slots,), 0, self.count)
+        # (slot * count + draws) // slots, which could overflow as written.
+        place = slot * (self.count // slots) + (slot * (self.count % slots) + draws) // slots
+        return kernels.across_devices(self.by_size[place])
+
+
+def band_capacities(sizes: Int[np.ndarray, " items"], batch_size: int) -> tuple[int, ...]:
+    last_of_band = (np.arange(1, batch_size + 1) * len(sizes) - 1) // batch_size
+    return tuple(np.maximum(np.sort(sizes)[last_of_band], 1).tolist())
 
 
 class StageData(NamedTuple):
@@ -98,40 +116,9 @@ class StageData(NamedTuple):
     key: PRNGKeyArray
     given: Any = None
 
-    @classmethod
-    def of_frames(
-        cls, train: FrameTable, validation: FrameTable, batch_size: int, key: PRNGKeyArray
-    ) -> Self:
-        occupied = np.flatnonzero(train.counts)
-        sampler = Sampler.of(occupied, train.counts[occupied], batch_size)
-        checked = spread(np.flatnonzero(validation.counts), _VALIDATION_FRAMES)
-        return cls(train, sampler, validation, jax.device_put(checked), key)
-
-    @classmethod
-    def of_windows(
-        cls,
-        split: Split,
-        train: FrameTable,
-        validation: FrameTable,
-        length: int,
-        batch_size: int,
-        key: PRNGKeyArray,
-    ) -> Self:
-        starts = table_windows(split.train, length)
-        sizes = np.lib.stride_tricks.sliding_window_view(train.counts, length).max(axis=1)
-        checked = spread(table_windows(split.validation, length), _VALIDATION_WINDOWS)
-        sampler = Sampler.of(starts, sizes[starts], batch_size)
-        return cls(train, sampler, validation, jax.device_put(checked), key)
-
 
 def mean_over_sets(
     values: Float[Array, " batch"], mask: Bool[Array, "batch points"]
 ) -> Float[Array, ""]:
     """The mean over non-empty sets, of values that are 0 for the empty ones."""
     return values.sum() / jnp.maximum(mask.any(axis=1).sum(dtype=values.dtype), 1)
-
-
-def table_windows(recordings: Sequence[Recording], length: int) -> Int[np.ndarray, " windows"]:
-    """The first frame of every window, as `FrameTable.of(recordings)` numbers them."""
-    firsts = offsets_of(np.array([len(recording) for recording in recordings]))
-    return np.concatenate([firsts[i] + window_starts(r, length) for i, r in enumerate(recordings)])

@@ -13,14 +13,23 @@ from hebbjax.errors import InputError
 
 def save(path: Path, tree: Any) -> None:
     """Writes `tree` to a new folder, which appears only once it is whole."""
-    with ocp.PyTreeCheckpointer() as checkpointer:
-        checkpointer.save(path.resolve(), jax.device_get(tree), force=True)
+    try:
+        with _checkpointer() as checkpointer:
+            checkpointer.save(path.resolve(), jax.device_get(tree), force=True)
+    except (OSError, ValueError) as error:  # TensorStore's errors are ValueErrors.
+        cause = str(error).partition(" [")[0]
+        raise InputError(f"{path} cannot be written, so training stopped: {cause}") from error
+    finally:
+        for unfinished in path.parent.glob("*.orbax-checkpoint-tmp*"):
+            shutil.rmtree(unfinished, ignore_errors=True)
+    # Orbax leaves the full path here, which a work directory that is shared would give away.
+    (path / "commit_success.txt").write_text("")
 
 
 def restore(path: Path, like: Any = None) -> Any:
     """Reads a checkpoint as NumPy arrays: in dicts and lists, or in the structure of `like`."""
     try:
-        with ocp.PyTreeCheckpointer() as checkpointer:
+        with _checkpointer() as checkpointer:
             return checkpointer.restore(path.resolve(), item=jax.device_get(like))
     except Exception as error:  # Orbax and TensorStore raise anything, plain Exception included.
         raise InputError(f"the checkpoint {path} is damaged") from error
@@ -41,6 +50,14 @@ def restore_latest(folder: Path, like: Any) -> Any | None:
         except InputError as error:
             logging.warning("%s; going back to before it", error)
     return None
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    """One that acts alone. Orbax's default would wait for every process of a distributed run."""
+    process = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=process, active_processes={process})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _steps(folder: Path) -> list[Path]:

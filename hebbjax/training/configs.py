@@ -8,13 +8,13 @@ from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
 
-_STAGES = {
+STAGES = {
     "forecaster": ("encoder", "decoder", "forecaster"),
     "paper": ("encoder", "decoder", "lstm"),
     "convlstm": ("convlstm",),
 }
 _CHOICES = {
-    "model": tuple(_STAGES),
+    "model": tuple(STAGES),
     "data.split": ("separated", "chunks"),
     "encoder.rule": ("settling", "activity", "instar", "backprop"),
     "encoder.winners": ("distance", "dot", "all"),
@@ -156,7 +156,7 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def settings_in_use(config: dict[str, Any]) -> dict[str, Any]:
     """The flattened settings, less those of stages that the config's model does not have."""
-    unused = set().union(*_STAGES.values()) - set(_STAGES.get(config["model"], config))
+    unused = set().union(*STAGES.values()) - set(STAGES.get(config["model"], config))
     return dict(flatten({name: value for name, value in config.items() if name not in unused}))
 
 

@@ -10,19 +10,15 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
-from hebbjax.data.splits import Split
 from hebbjax.models.decoder import Decoder
 from hebbjax.models.encoder import Encoder
 from hebbjax.models.latent_lstm import LatentLSTM
 from hebbjax.training.batches import FrameTable, StageData, mean_over_sets
 from hebbjax.training.descent import AdamLearner
-from hebbjax.training.loop import Stage
+from hebbjax.training.feeding import Frames
+from hebbjax.training.stage import Stage
 
-
-def with_codes(table: FrameTable, encoder: Encoder, weights: kernels.Weights) -> FrameTable:
-    """The encoder is frozen after its stage, so each frame is encoded once."""
-    frames = np.split(np.asarray(table.points), np.asarray(table.offsets)[1:])[:-1]
-    return table.replace(codes=jax.device_put(encoder.encode_frames(weights, frames)))
+_VALIDATION_WINDOWS = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,8 +104,8 @@ class LstmLearner(AdamLearner):
         batch_key, step_key, noise_key = jax.random.split(key, 3)
         starts, draws = data.sampler.draw(batch_key), data.sampler.capacities
         steps = jax.random.randint(step_key, (len(starts), self.decoded_frames), 0, self.length - 1)
-        predicted = self._predict(params, data.train, starts)
-        codes = jnp.take_along_axis(predicted, steps[..., None], axis=1)
+        # A product, because a gather's gradient would be a scatter.
+        codes = jax.nn.one_hot(steps, self.length - 1) @ self._predict(params, data.train, starts)
         targets = starts[:, None] + steps + 1
         return _decoding_loss(
             self.decoder, data.given, codes, draws, data.train, targets, noise_key
@@ -135,45 +131,55 @@ class LstmLearner(AdamLearner):
         )
 
 
-def end_to_end_stage(
-    config: ConfigDict, train: FrameTable, validation: FrameTable, key: PRNGKeyArray
-) -> Stage:
-    settings, decoder = config.encoder, Decoder(train.dim, config.decoder.widths)
+def end_to_end_stage(config: ConfigDict, frames: Frames, key: PRNGKeyArray) -> Stage:
+    settings, decoder = config.encoder, Decoder(frames.space.dim, config.decoder.widths)
     learner = EndToEndLearner(
         settings.learning_rate, decoder, Encoder.of(settings), settings.widths
     )
-    data = StageData.of_frames(train, validation, settings.batch_size, key)
-    return learner.stage("encoder", settings, data)
+    data, stream = frames.feed(settings.batch_size, key)
+    return learner.stage("encoder", settings, data, stream=stream)
 
 
 def decoder_stage(
-    config: ConfigDict, train: FrameTable, validation: FrameTable, key: PRNGKeyArray
+    config: ConfigDict, frames: Frames, weights: kernels.Weights, key: PRNGKeyArray
 ) -> Stage:
     settings = config.decoder
-    data = StageData.of_frames(train, validation, settings.batch_size, key)
-    learner = DecoderLearner(settings.learning_rate, Decoder(train.dim, settings.widths))
-    return learner.stage("decoder", settings, data)
+    learner = DecoderLearner(settings.learning_rate, Decoder(frames.space.dim, settings.widths))
+    data, stream = _with_codes(frames, config, weights).feed(settings.batch_size, key)
+    return learner.stage("decoder", settings, data, stream=stream)
 
 
 def lstm_stage(
-    config: ConfigDict,
-    split: Split,
-    train: FrameTable,
-    validation: FrameTable,
-    decoder_params: Any,
-    key: PRNGKeyArray,
+    config: ConfigDict, frames: Frames, params: dict[str, Any], key: PRNGKeyArray
 ) -> Stage:
     settings, length = config.lstm, config.data.observe + config.data.horizon
     learner = LstmLearner(
         learning_rate=settings.learning_rate,
         lstm=LatentLSTM(settings.width),
-        decoder=Decoder(train.dim, config.decoder.widths),
+        decoder=Decoder(frames.space.dim, config.decoder.widths),
         observe=config.data.observe,
         length=length,
         decoded_frames=settings.decoded_frames,
     )
-    data = StageData.of_windows(split, train, validation, length, settings.batch_size, key)
-    return learner.stage("lstm", settings, data._replace(given=jax.device_put(decoder_params)))
+    data, stream = _with_codes(frames, config, params["encoder"]).feed(
+        settings.batch_size,
+        key,
+        length=length,
+        most_checked=_VALIDATION_WINDOWS,
+        given=jax.device_put(params["decoder"]),
+    )
+    return learner.stage("lstm", settings, data, stream=stream)
+
+
+def _with_codes(frames: Frames, config: ConfigDict, weights: kernels.Weights) -> Frames:
+    """The encoder is frozen after its stage, so each frame is encoded once, as it is loaded."""
+
+    def encode(table: FrameTable) -> FrameTable:
+        sets = np.split(np.asarray(table.points), np.asarray(table.offsets)[1:])[:-1]
+        codes = Encoder.of(config.encoder).encode_frames(weights, sets)
+        return table.replace(codes=jax.device_put(codes))
+
+    return dataclasses.replace(frames, prepare=encode)
 
 
 def _decoding_loss(

@@ -10,7 +10,7 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from hebbjax.training.loop import Stage
+from hebbjax.training.stage import Stage
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,11 +14,13 @@ from hebbjax.data import Recording
 from hebbjax.data.linking import link
 from hebbjax.data.recording import offsets_of
 from hebbjax.data.space import Space
+from hebbjax.data.stored import Stored
 from hebbjax.data.tracks import future_positions
-from hebbjax.data.windows import history_at, spread, window_starts
+from hebbjax.data.windows import history_at, spread_frames, window_starts
 from hebbjax.errors import InputError
 from hebbjax.models.forecaster import CODE_LAG
 from hebbjax.models.motion import Motion, describe_motion, recent
+from hebbjax.training.batches import FrameTable
 
 _MOST_EXAMPLES = 6_000
 _MOST_VIEWS_OF_A_MOMENT = 4
@@ -43,24 +45,28 @@ class Examples(NamedTuple):
 
 
 def make_examples(
-    recordings: Sequence[Recording], space: Space, config: ConfigDict, most_points: int
-) -> Examples:
+    recordings: Sequence[Stored], space: Space, config: ConfigDict, most_points: int
+) -> tuple[FrameTable, Examples]:
     """Describes evenly spread moments as users will bring them: with or without labels, and with
-    more or less history."""
+    more or less history. The table holds only the frames that the examples read."""
     horizon, rng = config.data.horizon, np.random.default_rng(config.seed)
     moments = _choose_moments(recordings, horizon, most_points)
     kind = rng.random(len(moments))
     choices = [rng.integers(1, CODE_LAG + 2, len(moments)), config.data.observe]
     lengths = np.select([kind < _SHORT, kind < _SHORT + _MEDIUM], choices, config.forecaster.memory)
     labelled = rng.random(len(moments)) < _LABELLED
-    firsts = offsets_of(np.array([len(recording) for recording in recordings]))
     frames, motions, moves = [], [], []
+    excerpts: list[Recording] = []
     with tqdm.tqdm(desc="examples", total=len(moments), disable=None, leave=False) as progress:
-        for index, recording in enumerate(recordings):
-            own = np.flatnonzero(moments[:, 0] == index)
+        for index in np.unique(moments[:, 0]):
+            recording, own = recordings[index].load(), np.flatnonzero(moments[:, 0] == index)
+            read = np.unique((moments[own, 1:] + np.arange(-CODE_LAG, horizon + 1)).clip(0))
+            first = sum(map(len, excerpts))
+            excerpts.append(recording.unlabelled().select(read))
             views = zip(moments[own, 1], lengths[own], labelled[own], strict=True)
             for frame, history, has_ids in _histories(recording, list(views), space.stride):
-                frames.append(firsts[index] + frame - np.minimum([0, CODE_LAG], len(history) - 1))
+                place = first + np.searchsorted(read, frame)
+                frames.append(place - np.minimum([0, CODE_LAG], len(history) - 1))
                 motions.append(describe_motion(history, space, horizon, ids_are_true=has_ids))
                 future = future_positions(recording, frame, horizon) if has_ids else np.nan
                 start = np.broadcast_to(
@@ -71,26 +77,24 @@ def make_examples(
     first_rows = offsets_of(np.array([len(rows) for rows in moves]))[:-1]
     motion = Motion(*map(np.concatenate, zip(*motions, strict=True)))
     del motions  # So that the pieces are gone before the device takes its copy.
-    return Examples(*jax.device_put((np.array(frames), first_rows, motion, np.concatenate(moves))))
+    arrays = jax.device_put((np.array(frames), first_rows, motion, np.concatenate(moves)))
+    return FrameTable.of(excerpts, space), Examples(*arrays)
 
 
 def _choose_moments(
-    recordings: Sequence[Recording], horizon: int, most_points: int
+    recordings: Sequence[Stored], horizon: int, most_points: int
 ) -> Int[np.ndarray, "moments 2"]:
     """A recording and a frame for each example. Small data gives each moment several times."""
-    moments = np.concatenate(
-        [
-            np.column_stack([np.full_like(frames, index), frames, recording.counts[frames]])
-            for index, recording in enumerate(recordings)
-            for frames in [window_starts(recording, 1 + horizon)]
-        ]
-    )
-    moments = moments[moments[:, 2] > 0].repeat(_MOST_VIEWS_OF_A_MOMENT, axis=0)
-    if not len(moments):
+
+    def starts(recording: Stored) -> np.ndarray:
+        frames = window_starts(recording, 1 + horizon)
+        return frames[recording.counts[frames] > 0].repeat(_MOST_VIEWS_OF_A_MOMENT)
+
+    views, points = np.sum([(len(f := starts(r)), r.counts[f].sum()) for r in recordings], axis=0)
+    if not views:
         raise InputError(f"too few frames: no frame that holds points has {horizon} more after it")
-    return spread(
-        moments[:, :2], int(np.clip(most_points / moments[:, 2].mean(), 1, _MOST_EXAMPLES))
-    )
+    most = int(np.clip(most_points / (points / views), 1, _MOST_EXAMPLES))
+    return spread_frames(recordings, starts, most)
 
 
 def _histories(

@@ -13,13 +13,13 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
-from hebbjax.data.space import Space
-from hebbjax.data.splits import Split
+from hebbjax.data.stored import Stored
 from hebbjax.models.forecaster import ForecastNetwork, build_network
 from hebbjax.training.batches import FrameTable, Sampler
 from hebbjax.training.descent import AdamLearner
 from hebbjax.training.examples import Examples, make_examples
-from hebbjax.training.loop import Stage
+from hebbjax.training.feeding import Frames
+from hebbjax.training.stage import Stage
 
 _VALIDATION_POINTS = 10_000
 _SCORED_STEPS = 5
@@ -97,20 +97,15 @@ class ForecastLearner(AdamLearner):
 
 
 def forecaster_stage(
-    config: ConfigDict,
-    split: Split,
-    space: Space,
-    tables: Sequence[FrameTable],
-    weights: kernels.Weights,
-    key: PRNGKeyArray,
+    config: ConfigDict, frames: Frames, weights: kernels.Weights, key: PRNGKeyArray
 ) -> Stage:
-    settings = config.forecaster
+    settings, space = config.forecaster, frames.space
 
-    def part(recordings: Any, frames: FrameTable, most_points: int) -> _Part:
-        examples = make_examples(recordings, space, config, most_points)
-        sizes = frames.counts[np.asarray(examples.frames)[:, 0]]
+    def part(recordings: Sequence[Stored], most_points: int) -> _Part:
+        table, examples = make_examples(recordings, space, config, most_points)
+        sizes = table.counts[np.asarray(examples.frames)[:, 0]]
         sampler = Sampler.of(np.arange(len(sizes)), sizes, settings.batch_size)
-        return _Part(frames, examples, sampler, jax.device_put(weights))
+        return _Part(table, examples, sampler, jax.device_put(weights))
 
     learner = ForecastLearner(
         learning_rate=settings.learning_rate,
@@ -122,8 +117,8 @@ def forecaster_stage(
         horizon=config.data.horizon,
         stride=space.stride / space.scale,
     )
-    train = part(split.train, tables[0], settings.example_points)
-    data = _Data(train, part(split.validation, tables[1], _VALIDATION_POINTS), key)
+    train = part(frames.train, settings.example_points)
+    data = _Data(train, part(frames.validation, _VALIDATION_POINTS), key)
     return learner.stage("forecaster", settings, data, keep_best=False)
 
 
@@ -134,6 +129,7 @@ def _gather(
     capacities = part.sampler.capacities
     slots = np.repeat(np.arange(len(capacities)), capacities)
     rows = part.examples.first_rows[batch][slots] + np.concatenate(list(map(np.arange, capacities)))
+    rows = kernels.across_devices(rows)
     motion = jax.tree.map(lambda array: array.at[rows].get(mode="clip"), part.examples.motion)
     return (*part.frames.padded(part.examples.frames[batch]), motion, slots), rows
 

@@ -10,8 +10,9 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data.windows import spread
-from hebbjax.training.batches import FrameTable, StageData, mean_over_sets
-from hebbjax.training.loop import Stage
+from hebbjax.training.batches import StageData, mean_over_sets
+from hebbjax.training.feeding import Frames
+from hebbjax.training.stage import Stage
 
 _RULES = {"activity": kernels.activity_rule, "instar": kernels.instar_rule}
 _STARTING_POINTS = 4_096
@@ -53,25 +54,26 @@ class HebbianLearner:
 
 def hebbian_stage(
     config: ConfigDict,
-    train: FrameTable,
-    validation: FrameTable,
+    frames: Frames,
     rule: kernels.Rule | None,
     key: PRNGKeyArray,
 ) -> Stage:
     """Only the settling rule converges; with others, the best epoch is kept."""
     settings = config.encoder
     rule = rule or _RULES.get(settings.rule)
+    data, stream = frames.feed(settings.batch_size, key)
     if rule is None:
-        samples = spread(np.asarray(train.points)[:-1], _STARTING_POINTS)
+        samples = spread(np.asarray(data.train.points)[: data.train.counts.sum()], _STARTING_POINTS)
         weights, state = kernels.init_from_data(settings.widths, samples, settings.k, key=key)
     else:
-        weights, state = random_weights((train.dim, *settings.widths), key=key), ()
+        weights, state = random_weights((frames.space.dim, *settings.widths), key=key), ()
     return Stage(
         name="encoder",
         learner=HebbianLearner(settings.k, settings.winners, rule, settings.learning_rate),
         params=weights,
         optimizer_state=state,
-        data=StageData.of_frames(train, validation, settings.batch_size, key),
+        data=data,
+        stream=stream,
         steps=settings.steps,
         epoch_steps=settings.epoch_steps,
         score="objective",

@@ -11,8 +11,10 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.loop import Learner, Stage, run_epoch
-from hebbjax.training.trainer import Run
+from hebbjax.training.loop import run_epoch
+from hebbjax.training.runs import Run, run_stages
+from hebbjax.training.stage import Learner, Stage
+from hebbjax.training.trainer import train_runs
 
 _TRIAL_SECONDS = 0.1
 
@@ -38,7 +40,7 @@ def train_all(runs: Mapping[Path, Run], say: Callable[[str], Any]) -> Iterator[P
             left = sum(seconds[other.name] for other in pending[pending.index(folder) :])
             clock = datetime.timedelta(seconds=round(left))
             say(f"[{number}/{len(runs)}] {folder}: about {clock} of training steps left")
-            run.train(folder)
+            train_runs({folder: run})
         yield folder
 
 
@@ -46,13 +48,14 @@ def _estimate(run: Run, step_seconds: dict[Learner, float]) -> float:
     """The time for all steps, were none to stop early. What it compiles, training then uses."""
     seconds = []
 
-    def time_stage(stage: Stage, key: PRNGKeyArray) -> Any:
+    def time_stage(stages: list[Stage], keys: list[PRNGKeyArray]) -> list[Any]:
+        (stage,), (key,) = stages, keys
         if stage.steps and stage.learner not in step_seconds:
             step_seconds[stage.learner] = _time_steps(stage, key)
         seconds.append(stage.steps * step_seconds.get(stage.learner, 0))
-        return stage.params
+        return [stage.params]
 
-    run.run_stages(time_stage)
+    run_stages([run], time_stage)
     return sum(seconds)
 
 

@@ -9,10 +9,11 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
+from hebbjax import kernels
 from hebbjax.models import win_network
 from hebbjax.models.win_model import duel_logits, paper_logits
 from hebbjax.training.descent import AdamLearner
-from hebbjax.training.loop import Stage
+from hebbjax.training.stage import Stage
 
 
 class Samples(NamedTuple):
@@ -22,7 +23,7 @@ class Samples(NamedTuple):
     won: Float[Array, " samples"]
 
     def draw(self, count: int, key: PRNGKeyArray) -> "Samples":
-        rows = jax.random.randint(key, (count,), 0, len(self.won))
+        rows = kernels.across_devices(jax.random.randint(key, (count,), 0, len(self.won)))
         return Samples(self.x[rows], self.won[rows])
 
 

@@ -11,12 +11,13 @@ from ml_collections import ConfigDict
 from hebbjax.data import Recording
 from hebbjax.data.sc2.games import Game, Replays, load_timeline, read_decided_games, save_timeline
 from hebbjax.data.space import Space
+from hebbjax.data.stored import Stored
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
 from hebbjax.models import win_features
 from hebbjax.models.win_model import WinModel
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.batches import FrameTable
+from hebbjax.training.feeding import Frames
 from hebbjax.training.hebbian_stage import hebbian_stage
 from hebbjax.training.loop import run_stage
 from hebbjax.training.win_configs import check_win_config, get_win_config
@@ -101,7 +102,8 @@ def _run_stages(
     keys = jax.random.split(jax.random.key(config.seed), (2, 2))
     model = WinModel(config, {})
     if config.code:
-        stage = hebbian_stage(config, _sets(train), _sets(held_out), None, keys[0, 0])
+        frames = Frames(_sets(train), _sets(held_out), Space((0, 0), 1, "", None))
+        stage = hebbian_stage(config, frames, None, keys[0, 0])
         model.params["encoder"] = run_stage(stage, workdir, keys[0, 1])
     (x, won), (held_x, held_won) = _samples(model, train), _samples(model, held_out)
     # The default's inputs are differences. Centring them would break its symmetry.
@@ -127,7 +129,6 @@ def _samples(model: WinModel, games: Sequence[Game]) -> tuple[Any, Any]:
     return np.concatenate(x), np.concatenate(won)
 
 
-def _sets(games: Sequence[Game]) -> FrameTable:
-    chosen = spread(np.arange(len(games)), _ENCODER_GAMES)
-    sets = [points for index in chosen for points in win_features.side_sets(games[index].timeline)]
-    return FrameTable.of([Recording.from_frames(sets)], Space((0, 0), 1, "", None))
+def _sets(games: Sequence[Game]) -> list[Stored]:
+    chosen = (games[index].timeline for index in spread(np.arange(len(games)), _ENCODER_GAMES))
+    return [Stored.of(Recording.from_frames(win_features.side_sets(game))) for game in chosen]

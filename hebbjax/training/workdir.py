@@ -15,9 +15,10 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from hebbjax.data import Recording, load_recording, save_recording
+from hebbjax.data import save_recording
 from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
+from hebbjax.data.stored import Stored, open_recordings
 from hebbjax.errors import InputError
 from hebbjax.files import write_json
 from hebbjax.models.win_model import WinModel
@@ -93,15 +94,15 @@ def read_run(workdir: Path) -> dict[str, Any]:
 
 
 def describe_run(
-    config: ConfigDict, recordings: Sequence[Recording], split: Split, space: Space, rule: str
+    config: ConfigDict, recordings: Sequence[Stored], split: Split, space: Space, rule: str
 ) -> dict[str, Any]:
     details = {
         "custom_rule": rule,
         "data": [
             {
                 **label(recording),
-                "digest": recording.digest(),
-                "positions_digest": recording.positions_digest(),
+                "digest": recording.digest,
+                "positions_digest": recording.positions_digest,
                 "test_only": recording in split.test,
             }
             for recording in recordings
@@ -128,7 +129,7 @@ def describe(config: ConfigDict, details: dict[str, Any]) -> dict[str, Any]:
     return _from_json(json.dumps(run))
 
 
-def label(recording: Recording) -> dict[str, Any]:
+def label(recording: Stored) -> dict[str, Any]:
     """What is said about a recording beside any figure that comes from it."""
     return {"name": recording.name, "origin": recording.origin, "frames": len(recording)}
 
@@ -171,16 +172,19 @@ def save_model(workdir: Path, params: dict[str, Any]) -> None:
     checkpoints.save(workdir / _MODEL, params)
 
 
-def save_test_recordings(workdir: Path, test: Sequence[Recording]) -> None:
-    for index, recording in enumerate(test):
-        save_recording(recording, workdir / TEST / f"{index}.npz")
+def save_test_recordings(workdir: Path, test: Sequence[Stored]) -> None:
+    # By name, so that the chunks of one file are cut from one reading of it.
+    for index, recording in sorted(enumerate(test), key=lambda item: item[1].name):
+        if not (path := workdir / TEST / f"{index}.npz").exists():
+            save_recording(recording.load(), path)
 
 
-def load_test_recordings(workdir: Path) -> list[Recording]:
+def load_test_recordings(workdir: Path) -> list[Stored]:
     if not (workdir / TEST).is_dir():
         raise InputError(f"{workdir} no longer holds its test frames; name others with --data")
-    count = len(read_run(workdir)["split"]["test"])
-    return [load_recording(workdir / TEST / f"{index}.npz") for index in range(count)]
+    names = [part["name"] for part in read_run(workdir)["split"]["test"]]
+    files = open_recordings([workdir / TEST / f"{index}.npz" for index in range(len(names))])
+    return [dataclasses.replace(file, name=name) for file, name in zip(files, names, strict=True)]
 
 
 def trained_on(workdir: Path) -> set[str]:
@@ -200,7 +204,7 @@ def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     return ""
 
 
-def _tick_ranges(recording: Recording) -> list[tuple[int, int]]:
+def _tick_ranges(recording: Stored) -> list[tuple[int, int]]:
     """The first and the last tick of each run without gaps."""
     runs = np.split(recording.ticks, np.flatnonzero(np.diff(recording.ticks) > 1) + 1)
     return [(int(run[0]), int(run[-1])) for run in runs]

@@ -1,7 +1,6 @@
 import dataclasses
 import json
 
-import jax
 import numpy as np
 import polars as pl
 import pytest
@@ -21,16 +20,7 @@ def tiny_sweep(**changes):
     return sweep
 
 
-@pytest.fixture
-def quick_compiles():
-    """The sweep compiles dozens of programs, and runs each for a moment."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-    jax.clear_caches()
-
-
-def test_the_whole_paper(tmp_path, skirmish, monkeypatch, quick_compiles):
+def test_the_whole_paper(tmp_path, skirmish, monkeypatch):
     game, lines = dataclasses.replace(skirmish, name="<b>$x_1$"), []
     results = hebbjax.reproduce(game, tmp_path, tiny_sweep(), say=lines.append)
     assert "17 of 17 cells to train" in lines[0]

@@ -4,7 +4,7 @@ import pytest
 
 from hebbjax import Recording
 from hebbjax.data.space import Space
-from hebbjax.training.batches import FrameTable, Sampler, table_windows
+from hebbjax.training.batches import FrameTable, Sampler
 
 
 @pytest.mark.parametrize("items", [3, 8, 37])
@@ -16,10 +16,9 @@ def test_every_item_is_equally_likely_and_fits_its_slot(items):
     np.testing.assert_allclose(np.bincount(batches.ravel()), batches.size / items, rtol=0.15)
 
 
-def test_a_table_returns_its_frames_and_keeps_recordings_apart():
+def test_a_table_returns_its_frames():
     recording = Recording.from_frames([[[2, 4], [6, 8]], [], [[10, 0]]])
     table = FrameTable.of([recording, recording], Space((0, 0), 2, "", None))
     points, mask = table.padded(jax.numpy.array([5, 1, 0]))
     assert mask.tolist() == [[True, False], [False, False], [True, True]]
     assert points[mask].tolist() == [[5, 0], [1, 2], [3, 4]]
-    assert table_windows([recording, recording], 2).tolist() == [0, 1, 3, 4]

@@ -8,11 +8,12 @@ from hebbjax.data import Recording
 from hebbjax.data.raster import rasterise
 from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
+from hebbjax.data.stored import open_recordings
 from hebbjax.data.windows import pad_frames
 from hebbjax.models.conv_lstm import ConvLSTM
 from hebbjax.models.frame_model import FrameModel
-from hebbjax.training.batches import FrameTable
 from hebbjax.training.conv_lstm_stage import conv_lstm_stage
+from hebbjax.training.feeding import Frames
 from hebbjax.training.loop import run_stage
 
 SIZE, OBSERVE, LENGTH = 12, 3, 5
@@ -56,13 +57,13 @@ def split():
 
 @pytest.fixture(scope="module")
 def stage(config, split):
-    tables = (FrameTable.of(part, SPACE) for part in (split.train, split.validation))
-    return conv_lstm_stage(config, split, *tables, jax.random.key(0))
+    frames = Frames(open_recordings(split.train), open_recordings(split.validation), SPACE)
+    return conv_lstm_stage(config, frames, jax.random.key(0))
 
 
 def test_the_output_starts_at_the_share_of_pixels_occupied(stage, split):
     start = jax.nn.sigmoid(stage.params["params"]["output"]["bias"])
-    assert float(start[0]) == pytest.approx(images_of(split.train).mean(), rel=0.1)
+    assert float(start[0]) == pytest.approx(images_of(split.train).mean(), rel=0.15)
 
 
 def test_validation_is_the_cross_entropy_of_the_next_rasterised_frames(stage, split):

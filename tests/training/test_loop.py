@@ -1,13 +1,17 @@
 import dataclasses
 import json
+import resource
+import signal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from ml_collections import ConfigDict
 
 from hebbjax import InputError
-from hebbjax.training import descent, loop
+from hebbjax.training import checkpoints, descent, loop, progress
+from hebbjax.training.stage import Stage
 
 KEY = jax.random.key(0)
 
@@ -39,7 +43,7 @@ class Noisy(descent.AdamLearner):
 
 
 def counting_stage(**changes):
-    stage = loop.Stage(
+    stage = Stage(
         name="toy",
         learner=Counter(),
         params={"x": jnp.float32(0)},
@@ -64,22 +68,51 @@ def test_what_is_kept_and_when_it_stops(tmp_path, changes, kept, last_step):
     assert logged(tmp_path)[-1]["step"] == last_step
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    stage = Noisy(0.1).stage("toy", ConfigDict({"steps": 95, "epoch_steps": 10}), ())
-    expected = loop.run_stage(stage, tmp_path / "whole", KEY)
-    save_step = loop.checkpoints.save_step
+def noisy_stage(**changes):
+    stage = Noisy(0.5).stage("toy", ConfigDict({"steps": 95, "epoch_steps": 10}), ())
+    return dataclasses.replace(stage, **changes)
 
-    def save_until_interrupted(folder, step, tree):
-        if step > 20:
-            raise KeyboardInterrupt
-        save_step(folder, step, tree)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(loop.checkpoints, "save_step", save_until_interrupted)
-        loop.run_stage(stage, tmp_path / "broken", KEY)
-    assert loop.run_stage(stage, tmp_path / "broken", KEY) == expected
+@pytest.mark.parametrize(
+    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_first_and_the_resumed_run_ends_as_an_unbroken_one(tmp_path, number, error):
+    expected = loop.run_stage(noisy_stage(), tmp_path / "whole", KEY)
+    interrupted = noisy_stage(
+        stream=lambda epoch: signal.raise_signal(number) if epoch == 3 else ()
+    )
+    with pytest.raises(error):
+        loop.run_stage(interrupted, tmp_path / "broken", KEY)
+    assert progress.Progress(noisy_stage(), tmp_path / "broken").step == 30
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert loop.run_stage(noisy_stage(), tmp_path / "broken", KEY) == expected
     assert logged(tmp_path / "broken") == logged(tmp_path / "whole")
+
+
+def test_runs_together_match_runs_alone_wherever_each_resumes_or_stops(tmp_path):
+    stages = [noisy_stage(params={"x": jnp.float32(x)}, patience=2) for x in (0, 30, -40)]
+    keys = list(jax.random.split(KEY, 3))
+    alone, together = ([tmp_path / f"{name}{run}" for run in range(3)] for name in "at")
+    expected = list(map(loop.run_stage, stages, alone, keys))
+    loop.run_stage(dataclasses.replace(stages[2], steps=20), together[2], keys[2])
+    got = loop.run_together(stages, together, keys)
+    np.testing.assert_allclose([p["x"] for p in got], [p["x"] for p in expected], rtol=1e-5)
+    steps = [[[record["step"] for record in logged(w)] for w in runs] for runs in (alone, together)]
+    assert steps[0] == steps[1]
+    assert len(set(map(len, steps[0]))) > 1
+
+
+def test_a_checkpoint_that_cannot_be_written_is_named_and_harms_none(tmp_path):
+    checkpoints.save_step(tmp_path, 1, {"x": np.zeros(3)})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(InputError, match="cannot be written"):
+            checkpoints.save_step(tmp_path, 2, {"x": np.random.default_rng(0).random(2**20)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.name for path in tmp_path.iterdir()] == ["1"]
+    assert not checkpoints.restore_latest(tmp_path, {"x": np.ones(3)})["x"].any()
 
 
 def test_a_non_finite_loss_stops_the_run(tmp_path):
@@ -90,10 +123,10 @@ def test_a_non_finite_loss_stops_the_run(tmp_path):
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, caplog):
     for step in (1, 2, 3):
-        loop.checkpoints.save_step(tmp_path, step, {"x": step})
+        checkpoints.save_step(tmp_path, step, {"x": step})
     assert sorted(path.name for path in tmp_path.iterdir()) == ["2", "3"]
     for path in (tmp_path / "3").rglob("*"):
         if path.is_file():
             path.write_bytes(path.read_bytes()[:9])
-    assert loop.checkpoints.restore_latest(tmp_path, {"x": 0}) == {"x": 2}
+    assert checkpoints.restore_latest(tmp_path, {"x": 0}) == {"x": 2}
     assert "is damaged" in caplog.text

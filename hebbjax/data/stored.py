@@ -1,0 +1,104 @@
+"""Recordings that stay on disk until they are needed, so that their number is no limit."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Int
+
+from hebbjax.data import sources
+from hebbjax.data.recording import Origin, Recording
+from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
+from hebbjax.errors import InputError
+
+SHARD_POINTS = 4_000_000
+"""About the most points that are held in memory at once, unless one recording has more."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stored:
+    """All about a recording but its points, which `load` fetches. Fields are as in `Recording`.
+
+    A selection keeps the digests of the whole.
+    """
+
+    load: Callable[[], Recording]
+    name: str
+    origin: Origin
+    spacing: float | None
+    unit: str
+    dim: int
+    ticks: Int[np.ndarray, " frames"]
+    counts: Int[np.ndarray, " frames"]
+    digest: str
+    positions_digest: str
+
+    @classmethod
+    def of(cls, recording: Recording, load: Callable[[], Recording] | None = None) -> Self:
+        """Without `load`, it holds on to the recording."""
+        shared = ("name", "origin", "spacing", "unit", "dim", "ticks", "counts")
+        return cls(
+            load=load or (lambda: recording),
+            digest=recording.digest(),
+            positions_digest=recording.positions_digest(),
+            **{name: getattr(recording, name) for name in shared},
+        )
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def select(self, frames: Any) -> Self:
+        kept = np.sort(np.arange(len(self))[frames])
+        return dataclasses.replace(
+            self,
+            load=lambda: self.load().select(kept),
+            ticks=self.ticks[kept],
+            counts=self.counts[kept],
+        )
+
+    def resample(self, spacing: float, *, keep_last: bool = False) -> Self:
+        def load() -> Recording:
+            return self.load().resample(spacing, keep_last=keep_last)
+
+        return self if spacing == self.spacing else self.of(load(), load)
+
+
+Data = Recording | Stored | str | Path | Sequence[Recording | Stored | str | Path]
+"""Recordings, or the paths, folders and globs of their files."""
+
+
+def open_recordings(data: Data, options: TableOptions = DEFAULT_OPTIONS) -> list[Stored]:
+    """Reads and checks each file once. Past `SHARD_POINTS` in all, files are read again on use."""
+    read = functools.lru_cache(maxsize=1)(lambda path: sources.read_recording(path, options))
+
+    def read_again(path: Path, digest: str) -> Recording:
+        if (recording := read(path)).digest() != digest:
+            raise InputError(f"{path} has changed since it was first read")
+        return recording
+
+    opened, points = [], 0
+    for item in [data] if isinstance(data, Recording | Stored | str | Path) else data:
+        if isinstance(item, Recording | Stored):
+            opened.append(Stored.of(item) if isinstance(item, Recording) else item)
+        elif isinstance(item, str | Path):
+            for path in sources.find_files(item):
+                opened.append(stored := Stored.of(read(path)))
+                if (points := points + stored.counts.sum()) > SHARD_POINTS:
+                    load = functools.partial(read_again, path, stored.digest)
+                    opened[-1] = dataclasses.replace(stored, load=load)
+        else:
+            raise InputError("expected recordings or paths; wrap arrays in Recording.from_frames")
+    if not opened:
+        raise InputError("no recordings were given")
+    return opened
+
+
+def deal_shards(recordings: Sequence[Stored]) -> list[Sequence[Stored]]:
+    """Deals the recordings out in turn, so that each shard is a sample of them all."""
+    occupied = [recording for recording in recordings if recording.counts.any()]
+    points = sum(int(recording.counts.sum()) for recording in occupied)
+    shards = min(len(occupied), -(-points // SHARD_POINTS))
+    return [occupied[first::shards] for first in range(shards)]

@@ -1,0 +1,110 @@
+"""A stage's progress in a work directory: its state, log and checkpoints."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from hebbjax.errors import InputError
+from hebbjax.training import checkpoints, devices
+from hebbjax.training.metrics_log import open_log
+from hebbjax.training.stage import Stage
+
+_SECONDS_BETWEEN_CHECKPOINTS = 30
+_LEAST_PROGRESS = 0.01
+
+
+class Progress:
+    """Starts from the last whole checkpoint. `state` is on the host, and is replaced only whole."""
+
+    def __init__(self, stage: Stage, workdir: Path) -> None:
+        self._stage, self._workdir = stage, workdir
+        self._folder = workdir / "checkpoints" / stage.name
+        params, optimizer_state = jax.device_get((stage.params, stage.optimizer_state))
+        fresh = {
+            "params": params,
+            "optimizer_state": optimizer_state,
+            "kept_params": params,
+            "progress": {"step": -1, "best": math.inf, "plateau": math.inf, "stale_epochs": 0},
+        }
+        self.state: dict[str, Any] = checkpoints.restore_latest(self._folder, fresh) or fresh
+        self._saved_step, self._saved_at = self.step, time.monotonic()
+
+    @property
+    def step(self) -> int:
+        """The steps taken, or -1 until the initial parameters have been validated."""
+        return self.state["progress"]["step"]
+
+    @property
+    def finished(self) -> bool:
+        stale_epochs = self.state["progress"]["stale_epochs"]
+        return self.step >= self._stage.steps or 0 < self._stage.patience <= stale_epochs
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Opens the log. On Ctrl-C or SIGTERM, the last whole epoch is saved before leaving."""
+        if not devices.is_leader():
+            yield
+            return
+        with (
+            open_log(self._workdir, self._stage.name, self.step + 1) as self._log,
+            _exit_on_sigterm(),
+        ):
+            try:
+                yield
+            except (KeyboardInterrupt, SystemExit):
+                self._save()
+                raise
+
+    def add_epoch(self, step: int, live: tuple[Any, Any], metrics: dict[str, float]) -> None:
+        """Takes the parameters and optimiser state at `step`, with their metrics."""
+        stage, (params, optimizer_state) = self._stage, live
+        if not all(np.isfinite(value).all() for value in jax.tree.leaves((metrics, params))):
+            raise InputError(
+                f"the {stage.name} diverged by step {step}; train in a new work directory with a "
+                f"lower --config.{stage.name}.learning_rate"
+            )
+        devices.on_leader(lambda: self._log(step, metrics))
+        score, old = metrics[f"validation_{stage.score}"], self.state["progress"]
+        gained = score < (1 - _LEAST_PROGRESS) * old["plateau"]
+        is_kept = score < old["best"] or not stage.keep_best
+        self.state = {
+            "params": params,
+            "optimizer_state": optimizer_state,
+            "kept_params": params if is_kept else self.state["kept_params"],
+            "progress": {
+                "step": step,
+                "best": min(score, old["best"]),
+                "plateau": score if gained else old["plateau"],
+                "stale_epochs": 0 if gained else old["stale_epochs"] + 1,
+            },
+        }
+        is_due = self.finished or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
+        devices.on_leader(self._save if is_due else lambda: None)
+
+    def _save(self) -> None:
+        if self.step > self._saved_step:
+            checkpoints.save_step(self._folder, self.step, self.state)
+            self._saved_step, self._saved_at = self.step, time.monotonic()
+
+
+@contextlib.contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Unless the program has a handler of its own, or this thread cannot set one."""
+    with contextlib.ExitStack() as stack:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, _exit)
+            stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        yield
+
+
+def _exit(number: int, _: Any) -> None:
+    raise SystemExit(128 + number)

@@ -1,0 +1,96 @@
+"""Training on several devices, in several processes, and for several seeds at once."""
+
+import os
+import socket
+from concurrent import futures
+
+import jax
+import numpy as np
+import pytest
+
+import hebbjax
+from hebbjax.data import save_recording
+from hebbjax.data.stored import open_recordings
+from hebbjax.training import loop
+from hebbjax.training.runs import Run, run_stages
+from tests.conftest import STAGES, TINY_SETTINGS
+
+FEW_STEPS = {
+    f"{stage}.{name}": n for stage in STAGES for name, n in [("steps", 6), ("batch_size", 8)]
+}
+
+
+@pytest.fixture(scope="module")
+def brief(tiny_config):
+    def make(name="paper"):
+        config = tiny_config(name)
+        config.update_from_flattened_dict(FEW_STEPS)
+        return config
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def alone(skirmish, brief, tmp_path_factory):
+    return hebbjax.train(skirmish, tmp_path_factory.mktemp("alone"), brief())
+
+
+@pytest.fixture
+def command(skirmish, tmp_path):
+    save_recording(skirmish, tmp_path / "game.npz")
+    settings = [f"--config.{name}={value}" for name, value in (TINY_SETTINGS | FEW_STEPS).items()]
+    places = f"--data={tmp_path / 'game.npz'}", f"--workdir={tmp_path / 'run'}"
+    return "train", "--config=paper", *places, *settings
+
+
+def assert_same_within_rounding(model, expected):
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), model.params, expected.params
+    )
+
+
+def test_eight_devices_match_one(run_hebbjax, command, alone, tmp_path):
+    run_hebbjax(*command, env=os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "8"})
+    assert_same_within_rounding(hebbjax.load(tmp_path / "run"), alone)
+
+
+def test_two_processes_match_one(run_hebbjax, command, alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        shared = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"
+    options = {"env": os.environ | {"JAX_PLATFORMS": "cpu"}, "timeout": 300}
+    with futures.ThreadPoolExecutor(2) as threads:
+        list(
+            threads.map(
+                lambda n: run_hebbjax(*command, *shared, f"--process_id={n}", **options), (0, 1)
+            )
+        )
+    assert_same_within_rounding(hebbjax.load(tmp_path / "run"), alone)
+
+
+def test_seeds_at_once_match_a_seed_alone(skirmish, brief, alone, tmp_path):
+    other, same = hebbjax.train_seeds(skirmish, tmp_path, [1, 0], brief())
+    assert_same_within_rounding(same, alone)
+    assert hebbjax.load(tmp_path / "seed-1").config.seed == 1
+    assert not np.allclose(other.weights[0], same.weights[0])
+
+
+def assert_lowers(stage, key):
+    live = stage.params, stage.optimizer_state
+    for platform in ("cuda", "tpu"):
+        export = jax.export.export(loop.run_epoch, platforms=[platform])
+        program = export(stage.learner, live, stage.data, key, 0, 1).mlir_module()
+        assert "callback" not in program
+        assert "stablehlo.sort" not in program
+        scatters = [line for line in program.splitlines() if '"stablehlo.scatter"' in line]
+        assert all("unique_indices = true" in line for line in scatters), stage.name
+
+
+@pytest.mark.parametrize("name", ["paper", "default", "self_supervised", "convlstm"])
+def test_every_stage_lowers_for_accelerators_without_sorts_or_contended_scatters(
+    skirmish, tiny_config, name
+):
+    def lower(stages, keys):
+        assert_lowers(stages[0], keys[0])
+        return [stages[0].params]
+
+    assert run_stages([Run.plan(open_recordings(skirmish), tiny_config(name))], lower)[0]

@@ -1,0 +1,61 @@
+import dataclasses
+import gc
+import weakref
+
+import jax
+import numpy as np
+import pytest
+
+import hebbjax
+from hebbjax import InputError
+from hebbjax.data import save_recording, sources, stored
+from hebbjax.data.space import Space
+from hebbjax.training.feeding import Frames
+
+
+@pytest.fixture
+def games(tmp_path, monkeypatch):
+    """A folder of eight games, of which about two fit in memory."""
+    for seed in range(8):
+        game = hebbjax.simulate(frames=40 + seed, max_units=20 + 2 * seed, seed=seed)
+        save_recording(game, tmp_path / "games" / f"{seed}.npz")
+    monkeypatch.setattr(stored, "SHARD_POINTS", 2 * len(game.points))
+    return tmp_path / "games"
+
+
+def test_shards_share_their_shapes_and_cover_every_window(games):
+    given = stored.open_recordings(games)
+    frames = Frames(given, given[:1], Space((0, 0), 1, "", None))
+    feed = frames.feed(4, jax.random.key(0), length=10)
+    shards = [feed.stream(epoch) for epoch in range(len(stored.deal_shards(given)))]
+    assert len(shards) > 2
+    assert len({str(jax.tree.map(np.shape, shard)) for shard in shards}) == 1
+    assert sum(int(shard.sampler.count) for shard in shards) == sum(len(r) - 9 for r in given)
+    for shard in shards:
+        starts = np.asarray(jax.vmap(shard.sampler.draw)(jax.random.split(shard.key, 200)))
+        sizes = shard.train.counts[starts[..., None] + np.arange(10)]
+        assert np.all((sizes > 0) & (sizes <= np.array(shard.sampler.capacities)[:, None]))
+
+
+def test_few_games_are_ever_in_memory_together(games, tmp_path, tiny_config, monkeypatch):
+    alive, most, read = weakref.WeakSet(), [], sources.read_recording
+
+    def counted(*arguments):
+        gc.collect(0)
+        alive.add(recording := read(*arguments))
+        most.append(len(alive))
+        return recording
+
+    monkeypatch.setattr(sources, "read_recording", counted)
+    config = tiny_config()
+    config.data.split = "separated"
+    hebbjax.train(games, tmp_path / "run", config)
+    assert hebbjax.evaluate(tmp_path / "run", games)["reconstruction_loss"] < 0.05
+    assert max(most) < 8 < len(most)
+
+
+def test_a_file_that_changes_meanwhile_is_named(games):
+    given = stored.open_recordings(games)
+    save_recording(dataclasses.replace(given[0].load(), name="other"), games / "6.npz")
+    with pytest.raises(InputError, match=r"6\.npz has changed"):
+        given[6].load()
