@@ -14,6 +14,8 @@ from hebbjax.errors import InputError
 MAX_POINTS_PER_FRAME = 50_000
 MAX_FRAMES = 10_000_000
 MAX_ROWS = 200_000_000
+MAX_DIM = 1_000
+MAX_COORDINATES = 3 * MAX_ROWS
 
 
 @contextlib.contextmanager
@@ -28,7 +30,7 @@ def blaming(source: object) -> Iterator[None]:
 def as_floats(values: ArrayLike, what: str) -> Float[np.ndarray, "..."]:
     try:
         return np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers") from error
 
 
@@ -60,20 +62,25 @@ def check_layout(
         raise InputError(f"there are {len(ticks)} ticks for {len(offsets) - 1} frames")
     if offsets[0] != 0 or offsets[-1] != len(points) or np.any(np.diff(offsets) < 0):
         raise InputError(f"offsets must rise from 0 to the number of points, {len(points)}")
-    if np.any(stalled := np.diff(ticks) <= 0):
+    if np.any(stalled := ticks[1:] <= ticks[:-1]):
         raise InputError(f"ticks must increase, but frame {stalled.argmax() + 1}'s does not")
 
 
-def check_limits(counts: Int[np.ndarray, " frames"]) -> None:
-    if len(counts) > MAX_FRAMES:
-        raise InputError(f"there are {len(counts):,} frames; the limit is {MAX_FRAMES:,}")
-    if counts.max() > MAX_POINTS_PER_FRAME:
+def check_count(count: int, what: str, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"there are {count:,} {what}; the limit is {limit:,}")
+
+
+def check_limits(counts: Int[np.ndarray, " frames"], dim: int = 1) -> None:
+    check_count(len(counts), "frames", MAX_FRAMES)
+    if counts.max(initial=0) > MAX_POINTS_PER_FRAME:
         raise InputError(
             f"frame {counts.argmax()} has {counts.max():,} points;"
             f" the limit is {MAX_POINTS_PER_FRAME:,}"
         )
-    if counts.sum() > MAX_ROWS:
-        raise InputError(f"there are {counts.sum():,} points in all; the limit is {MAX_ROWS:,}")
+    check_count(counts.sum(), "points in all", MAX_ROWS)
+    check_count(dim, "dimensions", MAX_DIM)
+    check_count(counts.sum() * dim, "coordinates in all", MAX_COORDINATES)
 
 
 def check_positions(

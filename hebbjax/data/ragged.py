@@ -1,5 +1,6 @@
 """Joining per-frame lists end to end, as a recording stores them."""
 
+import operator
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,6 +15,11 @@ def join_points(
     frames: Iterable[ArrayLike],
 ) -> tuple[Float[np.ndarray, "rows dim"], Int[np.ndarray, " frames"]]:
     """Returns all positions, and how many each frame holds."""
+    # Before anything is copied: views and repeated arrays cost the caller no memory.
+    checks.check_count(operator.length_hint(frames), "frames", checks.MAX_FRAMES)
+    frames = list(frames)
+    counts = np.fromiter(map(operator.length_hint, frames), np.int64)
+    checks.check_limits(counts)
     arrays = [checks.as_floats(frame, f"frame {index}") for index, frame in enumerate(frames)]
     # A bare `[]` says nothing about the dimension, and the plane is the usual case.
     dim = next((array.shape[1] for array in arrays if array.ndim == 2 and array.size), None)
@@ -21,6 +27,7 @@ def join_points(
     for index, array in enumerate(arrays):
         if array.shape[:1] != (0,) and array.shape[1:] != (dim,):
             raise InputError(f"frame {index} has shape {array.shape}, not (points, {dim})")
+    checks.check_limits(counts, dim)
     points = np.concatenate([np.empty((0, dim)), *(array for array in arrays if len(array))])
     return points, np.array([len(array) for array in arrays], dtype=np.int64)
 

@@ -228,12 +228,14 @@ class Recording:
     def _check_fields(self) -> None:
         if self.origin not in get_args(Origin):
             raise InputError(f"origin must be one of {get_args(Origin)}, not {self.origin!r}")
+        if not all(isinstance(text, str) for text in (self.unit, *self.type_names)):
+            raise InputError("unit and type_names must be strings")
         if self.spacing is not None:
             checks.check_spacing(self.spacing)
         if not math.isfinite(self.start):
             raise InputError(f"start must be a finite number of seconds, not {self.start}")
         checks.check_layout(self.points, self.offsets, self.ticks)
-        checks.check_limits(self.counts)
+        checks.check_limits(self.counts, self.dim)
         checks.check_positions(self.points, self.offsets)
         checks.check_bounds(self.bounds, self.dim)
         for field in LABEL_FIELDS:

@@ -2,33 +2,26 @@
 
 import contextlib
 import json
+import math
 import zipfile
-import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jaxtyping import Shaped
 
+from hebbjax.data import checks
 from hebbjax.data.recording import ARRAY_FIELDS, Recording
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path
 
 SUFFIX = ".npz"
 FORMAT_VERSION = 1
+MAX_HEADER_CHARACTERS = 25_000_000
 
 _HEADER = "hebbjax_recording"
 _HEADER_FIELDS = ("spacing", "origin", "name", "unit", "start", "type_names")
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    KeyError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 def save_recording(recording: Recording, path: str | Path) -> None:
@@ -75,29 +68,76 @@ def load_recording(path: str | Path) -> Recording:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    with path.open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                return _unpack(archive)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        except _DAMAGE as error:
-            raise InputError(f"{path}: the file is damaged or is not a recording") from error
+    with (
+        path.open("rb") as file,
+        checks.blaming(path),
+        on_damage("the file is damaged or is not a recording"),
+        zipfile.ZipFile(file) as archive,
+    ):
+        return _unpack(archive)
 
 
-def _unpack(archive: np.lib.npyio.NpzFile) -> Recording:
-    if _HEADER not in archive:
+@contextlib.contextmanager
+def on_damage(message: str) -> Iterator[None]:
+    """Turns the many types of exception that zipfile and NumPy raise on bad bytes into one."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(message) from error
+
+
+def read_array(
+    archive: zipfile.ZipFile, name: str, most: int, what: str = "", kinds: str = "iuf"
+) -> Shaped[np.ndarray, "..."]:
+    """Reads a member of an `.npz` file, unless it claims more than `most` values or characters.
+
+    `what` names them, where `most` is a stated limit. Otherwise an excess is damage.
+    """
+    with archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        size = math.prod(shape) * dtype.itemsize
+        count = size // (4 if dtype.kind == "U" else dtype.itemsize)
+        if what:
+            checks.check_count(count, what, most)
+        # A member's checksum is verified only when it is read to its very end.
+        stored = archive.getinfo(member.name).file_size - member.tell()
+        if dtype.kind not in kinds or count > most or size != stored:
+            raise ValueError(f"{name} cannot be {dtype} of shape {shape}")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def _unpack(archive: zipfile.ZipFile) -> Recording:
+    if f"{_HEADER}.npy" not in archive.namelist():
         raise InputError(
             "this is not a hebbjax recording; pass your own arrays to Recording.from_frames"
         )
-    header = json.loads(archive[_HEADER].item())
+    text = read_array(archive, _HEADER, MAX_HEADER_CHARACTERS, "characters in the header", "U")
+    header = json.loads(text.item())
     if header["version"] > FORMAT_VERSION:
         raise InputError(
             f"the file has format version {header['version']}, but this hebbjax reads up to"
             f" version {FORMAT_VERSION}; upgrade hebbjax"
         )
+    # The small arrays come first, and say how large the others may be.
+    ticks = read_array(archive, "ticks", checks.MAX_FRAMES, "frames")
+    offsets = checks.as_integers(read_array(archive, "offsets", len(ticks) + 1), "offsets")
+    bounds = read_array(archive, "bounds", 2 * checks.MAX_DIM, "numbers in the bounds")
+    counts, dim = np.diff(offsets), bounds.shape[1]
+    checks.check_limits(counts, dim)
+    points = read_array(archive, "points", counts.sum() * dim)
+    fields: dict[str, Any] = {
+        "points": points,
+        "offsets": offsets,
+        "ticks": ticks,
+        "bounds": bounds,
+    }
     # The header lists the arrays, because a zip file's own directory has no checksum.
-    fields: dict[str, Any] = {field: archive[field] for field in header["arrays"]}
+    for field in set(header["arrays"]) - fields.keys():
+        fields[field] = read_array(archive, field, counts.sum())
     return Recording(**fields, **{field: header[field] for field in _HEADER_FIELDS})
 
 

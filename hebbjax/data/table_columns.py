@@ -142,7 +142,7 @@ def _candidates(headers: Sequence[str], role: str, options: TableOptions) -> lis
 def _parse(position: int, header: str, role: str) -> tuple[str, Column]:
     """Splits `x/cm`, `x (cm)`, `x [cm]` or `x_cm` into a plain name and a column with its unit."""
     header = header.strip()
-    name, unit = header.lower(), ""
+    name, unit = " ".join(header.lower().split()), ""  # Runs of spaces make the pattern backtrack.
     stem, _, suffix = name.replace(" ", "_").rpartition("_")
     if marked := _MARKED_UNIT.fullmatch(name):
         name, unit = marked.groups()

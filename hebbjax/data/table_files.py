@@ -10,8 +10,13 @@ import numpy as np
 import polars as pl
 from jaxtyping import Int
 
+from hebbjax.data import checks
 from hebbjax.data.table_columns import Column, TableOptions, find_columns, names_positions
 from hebbjax.errors import InputError
+
+MAX_TEXT_BYTES = 4_000_000_000  # The text is one string, and polars counts its bytes in 32 bits.
+MAX_TEXT_COLUMNS = 20_000  # A spreadsheet has 16,384.
+MAX_CELL_BYTES = 1_000
 
 _WHITESPACE = " "
 _SEPARATORS = ("\t", ";", ",", "|", _WHITESPACE)
@@ -19,7 +24,7 @@ _HEADER_SEARCH_LINES = 1000
 _HEADER_SEARCH_CHARACTERS = 1_000_000
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,eE+-]*\s*")
 # A quoted phrase or a word, with the unit that may follow it in brackets.
-_WORD = re.compile(r'(?:"[^"]*"|\S+)(?:\s+[(\[][^)\]]*[)\]])?')
+_WORD = re.compile(r'(?:"[^"]*"|\S+)(?:\s+[(\[][^)\]]{,40}[)\]])?')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,16 +65,23 @@ def read_parquet_cells(path: Path, options: TableOptions) -> Cells:
     try:
         table = pl.scan_parquet(path, glob=False)
         columns = find_columns(table.collect_schema().names(), options)
-        values = table.select(**_by_role(columns)).collect()
+        table = table.select(**_by_role(columns))
+        for role, dtype in table.collect_schema().items():
+            if dtype.is_nested() or dtype == pl.Binary:
+                raise InputError(
+                    f"column {columns[role].header!r} holds {dtype}, not single values"
+                )
+            if dtype.is_temporal() and role != "time":  # Not every such value can be printed.
+                table = table.with_columns(pl.col(role).to_physical())
+        _check_packed_size(table, "frame" if "frame" in columns else "time")
+        values = table.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError("the file is damaged or is not Parquet") from error
-    for role, dtype in values.schema.items():
-        if dtype.is_nested() or dtype == pl.Binary:
-            raise InputError(f"column {columns[role].header!r} holds {dtype}, not single values")
-    return Cells(_tidy(values), columns, np.arange(1, values.height + 1), "row")
+    return _tidy(Cells(values, columns, np.arange(1, values.height + 1), "row"))
 
 
 def read_text_cells(path: Path, options: TableOptions) -> Cells:
+    checks.check_count(path.stat().st_size, "bytes of text", MAX_TEXT_BYTES)
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -77,12 +89,32 @@ def read_text_cells(path: Path, options: TableOptions) -> Cells:
     top = text[:_HEADER_SEARCH_CHARACTERS].split("\n")[:_HEADER_SEARCH_LINES]
     header = _find_header(top, options)
     columns = find_columns(header.names, options)
+    checks.check_count(text.count("\n") - header.line, "rows", checks.MAX_ROWS)
     lines = _data_lines(text, header)
     if lines.is_empty():
         raise InputError("there are no rows below the header")
-    fields, places = _split_lines(lines, header)
-    values = fields.select(**_by_role(columns))
-    return Cells(_tidy(values), columns, places, "line", "\n".join(top[: places[0] - 1]))
+    fields, places = _split_lines(lines, header, {column.position for column in columns.values()})
+    values = fields.select(**{role: str(column.position) for role, column in columns.items()})
+    return _tidy(Cells(values, columns, places, "line", "\n".join(top[: places[0] - 1])))
+
+
+def count_rows(table: pl.LazyFrame) -> int:
+    """From a Parquet file's footer, without loading it."""
+    try:
+        return table.select(pl.len()).collect().item()
+    except pl.exceptions.ComputeError as error:
+        if "maximum allowed" not in str(error):  # Polars counts rows in 32 bits.
+            raise
+        raise InputError(f"there are billions of rows; the limit is {checks.MAX_ROWS:,}") from error
+
+
+def _check_packed_size(table: pl.LazyFrame, clock: str) -> None:
+    """A few kilobytes of Parquet can hold billions of rows, so they are counted before loading."""
+    rows = count_rows(table)
+    checks.check_count(rows, "rows", checks.MAX_ROWS)
+    if rows > checks.MAX_FRAMES:  # Smaller tables are cheap to load, and then a row can be named.
+        fullest = table.group_by(clock).len().select(pl.max("len")).collect(engine="streaming")
+        checks.check_count(fullest.item(), "points in one frame", checks.MAX_POINTS_PER_FRAME)
 
 
 def _find_header(lines: list[str], options: TableOptions) -> _Header:
@@ -122,7 +154,10 @@ def _likeliest_header(lines: list[str]) -> _Header:
 
 def _readings(number: int, line: str) -> list[_Header]:
     names = line.lstrip(" ").removeprefix("#")
-    return [_Header(number, separator, _split(names, separator)) for separator in _SEPARATORS]
+    readings = [_Header(number, separator, _split(names, separator)) for separator in _SEPARATORS]
+    width = max(len(reading.names) for reading in readings)
+    checks.check_count(width, f"columns on line {number}", MAX_TEXT_COLUMNS)
+    return readings
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -155,9 +190,9 @@ def _data_lines(text: str, header: _Header) -> pl.DataFrame:
 
 
 def _split_lines(
-    lines: pl.DataFrame, header: _Header
+    lines: pl.DataFrame, header: _Header, wanted: set[int]
 ) -> tuple[pl.DataFrame, Int[np.ndarray, " rows"]]:
-    """Returns the fields as strings, and the line on which each row starts."""
+    """Returns the `wanted` fields, named by position, and the line on which each row starts."""
     text, separator, width = lines["text"], header.separator, len(header.names)
     if separator == _WHITESPACE:
         text = text.str.strip_chars().str.replace_all(r"\s{2,}|\t", _WHITESPACE)
@@ -172,6 +207,7 @@ def _split_lines(
         fields = pl.read_csv(
             "\n".join([names, text.str.join("\n").item(), ""]).encode(),
             separator=separator,
+            columns=sorted({*wanted, width}),
             infer_schema=False,
             truncate_ragged_lines=True,
         )
@@ -180,7 +216,7 @@ def _split_lines(
     if fields is None or fields.height != len(places) or quotes.sum() % 2:
         suspect = numbers[np.argmax(quotes % 2 if np.any(quotes % 2) else quotes)]
         raise InputError(f"a quotation mark is out of place, on line {suspect} or below")
-    too_long = (fields[:, width].str.strip_chars() != "").fill_null(False)
+    too_long = (fields[str(width)].str.strip_chars() != "").fill_null(False)
     if too_long.any():
         raise InputError(
             f"line {places[too_long.arg_true()[0]]} has more fields than the header's {width}"
@@ -200,11 +236,17 @@ def _by_role(columns: dict[str, Column]) -> dict[str, pl.Expr]:
     return {role: pl.nth(column.position) for role, column in columns.items()}
 
 
-def _tidy(values: pl.DataFrame) -> pl.DataFrame:
+def _tidy(cells: Cells) -> Cells:
     """Trims text, and makes blank cells null."""
     textual = (pl.String, pl.Categorical, pl.Enum)
-    return values.with_columns(
-        pl.col(role).cast(pl.String).str.strip_chars(' \t\0\u00a0"').replace("", None)
-        for role, dtype in values.schema.items()
-        if dtype in textual
-    )
+    roles = [role for role, dtype in cells.values.schema.items() if dtype in textual]
+    for role in roles:  # Parquet stores a repeated cell once, but trimming makes every copy.
+        column = cells.values[role]
+        sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
+        if (too_long := sizes > MAX_CELL_BYTES).any():
+            raise InputError(
+                f"{cells.place(too_long.arg_true()[0])}: {cells.columns[role].header} is longer"
+                f" than the limit of {MAX_CELL_BYTES:,} bytes"
+            )
+    trimmed = pl.col(roles).cast(pl.String).str.strip_chars(' \t\0\u00a0"').replace("", None)
+    return dataclasses.replace(cells, values=cells.values.with_columns(trimmed))

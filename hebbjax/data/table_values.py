@@ -12,6 +12,7 @@ _NUMERIC_ROLES = ("frame", "time", "x", "y", "z")
 _ISO_DATE = r"^\d{4}[-/]\d\d[-/]\d\d"
 _OTHER_DATE = r"^\d+[-/. ]\w+[-/. ]\d{2,4}( |$)"
 _CLOCK = r"^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$"
+_YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)  # In seconds from 1970.
 _GROUPED = {
     ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
@@ -98,6 +99,7 @@ def seconds(cells: Cells, decimal: str) -> Float[np.ndarray, " rows"]:
             complaint = "a date in an unknown order; write it as 2024-03-01 10:00:00"
             raise _bad_cell(cells, "time", column.is_not_null().arg_true()[0], complaint)
     if column.dtype.is_temporal():
+        _check_calendar(cells, column)
         return _finite(cells, "time", _microseconds(column) / 1e6, "a timestamp")
     _, header, unit = cells.columns["time"]
     if unit not in SECONDS_PER_UNIT:
@@ -140,6 +142,15 @@ def _timestamps(text: pl.Series) -> pl.Series:
         return text.clear(len(text)).cast(pl.Datetime)
 
 
+def _check_calendar(cells: Cells, column: pl.Series) -> None:
+    """Polars panics on a time outside the calendar, even when it is only printed."""
+    unit = "d" if column.dtype == pl.Date else getattr(column.dtype, "time_unit", "ns")
+    times = column.to_physical().cast(pl.Float64) * SECONDS_PER_UNIT[unit]
+    if (outside := ~times.is_between(*_YEARS_1_TO_9999)).any():
+        place, header = cells.place(outside.arg_true()[0]), cells.columns["time"].header
+        raise InputError(f"{place}: {header} is outside the years 1 to 9999")
+
+
 def _microseconds(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Duration, pl.Time):
         return column.cast(pl.Duration("us")).dt.total_microseconds()
@@ -150,6 +161,10 @@ def _finite(cells: Cells, role: str, parsed: pl.Series, wanted: str) -> Float[np
     values = parsed.to_numpy()
     if not (finite := np.isfinite(values)).all():
         raise _bad_cell(cells, role, finite.argmin(), f"not {wanted}")
+    if role == "time":  # Ratios of time steps must not overflow.
+        sizes = np.abs(values)
+        if np.any(extreme := (sizes > 1e100) | ((sizes > 0) & (sizes < 1e-100))):
+            raise _bad_cell(cells, role, extreme.argmax(), "too large or too small for a time")
     return values + 0.0  # Turns -0.0 into 0.0, which sorts the same but hashes differently.
 
 

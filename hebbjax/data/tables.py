@@ -14,7 +14,7 @@ from hebbjax.data.table_files import Cells, read_parquet_cells, read_text_cells
 from hebbjax.errors import InputError
 
 _FRAME_RATE = re.compile(
-    r"\b(?:frame[ _]?rate|fps)\s*[:=]\s*(\d+(?:[.,]\d+)?)(?![\d.,]*[/\d])", re.IGNORECASE
+    r"\b(?:frame[ _]?rate|fps)\s*[:=]\s*(\d++(?:[.,]\d++)?)(?![\d.,]*[/\d])", re.IGNORECASE
 )
 
 

@@ -116,7 +116,9 @@ def _ticks(
 def _without_round_off(seconds: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     """Merges times such as 0.3 and 0.30000000000000004."""
     times, rows = np.unique(seconds, return_inverse=True)
-    distinct = np.diff(times, prepend=-np.inf) > 1e-12 * (times[-1] - times[0])
+    # One far-off time must not make real steps look like round-off.
+    noise = np.minimum(1e-12 * (times[-1] - times[0]), 1e-6 + 4 * np.spacing(np.abs(times)))
+    distinct = np.diff(times, prepend=-np.inf) > noise
     return times[distinct][np.cumsum(distinct) - 1][rows]
 
 

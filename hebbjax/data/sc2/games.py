@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hebbjax.data import batch
+from hebbjax.data import batch, storage
 from hebbjax.data.sc2 import replay
 from hebbjax.data.sc2.timeline import Timeline, read_timeline
 from hebbjax.errors import InputError
@@ -82,14 +82,15 @@ def save_timeline(timeline: Timeline, path: Path) -> None:
 
 
 def load_timeline(path: Path) -> Timeline:
-    try:
-        with np.load(path) as file:
-            arrays = dict(file)
+    with storage.on_damage(f"{path} is missing or damaged"), zipfile.ZipFile(path) as archive:
+        # Each value comes from at least one byte of a replay's stream.
+        arrays: dict[str, Any] = {
+            field.name: storage.read_array(archive, field.name, replay.MAX_FILE_BYTES, kinds="ifUV")
+            for field in dataclasses.fields(Timeline)
+        }
         plain = {name: arrays[name].item() for name in ("winner", "opponents")}
         plain |= {name: tuple(arrays[name].tolist()) for name in ("kinds", "races")}
         return Timeline(**arrays | plain)
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is missing or damaged") from error
 
 
 def _read_decided(path: Path) -> Game:

@@ -18,6 +18,9 @@ from hebbjax.errors import InputError
 STEP_SECONDS = 0.2
 """The longest that a unit moves in one straight line, however far apart the frames are."""
 
+MAX_ALIVE = 10_000
+"""The limit on units, structures and resources at once. Fights compare all pairs of enemies."""
+
 _MAP_SLACK = 2  # Old builds give places to the nearest two cells.
 _STEPS_PER_CELL = 64  # Positions on a binary grid are exact in float32, and compress well.
 
@@ -38,13 +41,17 @@ def play_back(replay: Replay, spacing: float = 0.2, name: str = "replay") -> Rec
     header = replay.header
     _check_players(header)
     _check_on_map(replay)
+    _check_population(replay)
     loops = frame_loops(header.loops, spacing)
     places, labels = [], []
-    revision = -1
+    revision, rows = -1, 0
     for world in _worlds(replay, loops):
         if world.revision != revision:
             revision = world.revision
             roster = world.fleet.roster()
+        rows += roster.shape[1]
+        if rows > checks.MAX_ROWS:
+            raise InputError(f"it gives over the limit of {checks.MAX_ROWS:,} points in all")
         places.append(world.fleet.recorded[roster[0]])
         labels.append(roster[1:])
     points = np.concatenate(places).view(float).reshape(-1, 2)
@@ -112,6 +119,17 @@ def _check_players(header: ReplayHeader) -> None:
         raise InputError(
             f"it is not a 1v1 ({len(header.races)} players), and only those can be reconstructed"
         )
+
+
+def _check_population(replay: Replay) -> None:
+    alive: set[int] = set()
+    for event in replay.events:
+        if isinstance(event, events.Death):
+            alive.discard(event.unit)
+        elif isinstance(event, events.Birth):
+            alive.add(event.unit)
+            if len(alive) > MAX_ALIVE:
+                raise InputError(f"it has over the limit of {MAX_ALIVE:,} objects at once")
 
 
 def _check_on_map(replay: Replay) -> None:

@@ -4,14 +4,18 @@ Only sc2reader's decoders are used. Its loader is not: it fails on bot games, is
 part that can download maps.
 """
 
+import bz2
 import contextlib
 import dataclasses
 import functools
 import gc
 import hashlib
 import io
+import itertools
 import json
 import operator
+import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -29,6 +33,9 @@ MAX_FILE_BYTES = 32 * 2**20
 MAX_HOURS = 6
 
 _MAGIC = b"MPQ\x1b"
+_IN_ONE_PIECE = 0x01000000
+# The archive's byte for a method, and then that method's own signature.
+_UNPACKERS: dict[bytes, Any] = {b"\x10B": bz2.BZ2Decompressor, b"\x02x": zlib.decompressobj}
 _TRACKER = "replay.tracker.events"
 _GAME = "replay.game.events"
 _RACES = {"Prot": "Protoss", "Terr": "Terran", "Zerg": "Zerg"}
@@ -168,6 +175,29 @@ def read_file(path: Path) -> bytes:
     return content
 
 
+def _check_unpacked(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"it unpacks to over the limit of {MAX_FILE_BYTES // 2**20} MiB")
+
+
+def _check_times(loops: list[int]) -> None:
+    if any(later < earlier for earlier, later in itertools.pairwise([0, *loops])):
+        raise InputError("it is damaged: its time runs backwards")
+    if max(loops, default=0) > MAX_HOURS * 3600 * LOOPS_PER_SECOND:
+        raise InputError(f"it is longer than the limit of {MAX_HOURS} hours")
+
+
+def _unpack_piece(piece: bytes, used: int) -> bytes:
+    """Unpacks the part of a stream that follows its first `used` bytes."""
+    if piece[:2] in _UNPACKERS:
+        unpacker = _UNPACKERS[piece[:2]]()
+        piece = unpacker.decompress(piece[1:], MAX_FILE_BYTES + 1 - used)
+        if not unpacker.eof and used + len(piece) <= MAX_FILE_BYTES:
+            raise EOFError
+    _check_unpacked(used + len(piece))
+    return piece
+
+
 def _adapt_game_reader(reader: Any) -> None:
     """Each replay has a reader of its own, whose table gives each event's class and decoder."""
     table = reader.EVENT_DISPATCH
@@ -187,10 +217,8 @@ class _Archive:
         )
         if b"StarCraft II" not in self._file.archive.header["user_data_header"]["content"]:
             raise InputError("it is not a StarCraft II replay")
-        if any(block.size > MAX_FILE_BYTES for block in self._file.archive.block_table):
-            raise InputError(f"it unpacks to over the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        if self._file.frames > MAX_HOURS * 3600 * LOOPS_PER_SECOND:
-            raise InputError(f"it is longer than the limit of {MAX_HOURS} hours")
+        _check_unpacked(max(block.size for block in self._file.archive.block_table))
+        _check_times([self._file.frames])
         self._details = self._decode("replay.details")
         self._lobby = self._decode("replay.initData")
 
@@ -217,8 +245,12 @@ class _Archive:
     def events(self, game_events: bool) -> tuple[Event, ...]:
         if not self._has(_TRACKER):
             raise InputError("it has no tracker events, so it needs the game")
+        # The archive's directory has no checksum, and a game without orders would look valid.
+        if not self._has(_GAME):
+            raise InputError("it is damaged: its game events are missing")
         events: list[Event] = list(tracker_stream.translate(self._tracker, self._file.build))
-        if game_events and self._has(_GAME):
+        _check_times([event.loop for event in events])
+        if game_events:
             stream = self._decode(_GAME)
             events += game_stream.translate(stream, self._players(), self._abilities())
             events.sort(key=operator.attrgetter("loop"))  # Stable: a birth precedes its orders.
@@ -242,8 +274,9 @@ class _Archive:
                 functools.partial(note, _ACTION_EVENTS.index(number)) if noted else None,
                 decoder,
             )
+        content = self._unpack(_GAME)
         with contextlib.suppress(Exception):
-            reader(self._unpack(_GAME), self._file)
+            reader(content, self._file)
         return tuple(actions)
 
     @functools.cached_property
@@ -299,8 +332,23 @@ class _Archive:
             _adapt_game_reader(reader)
         return reader
 
-    def _unpack(self, stream: str) -> bytes | None:
-        return self._sc2reader.utils.extract_data_file(stream, self._file.archive)
+    def _unpack(self, stream: str) -> bytes:
+        """The archive's own reader has no bound, and a stream's stated size may be false."""
+        if not self._has(stream):
+            return b""
+        archive = self._file.archive
+        block = archive.block_table[archive.get_hash_table_entry(stream).block_table_index]
+        archive.file.seek(archive.header["offset"] + block.offset)
+        packed = archive.file.read(block.archived_size)
+        if block.flags & _IN_ONE_PIECE:
+            return _unpack_piece(packed, 0)
+        sectors = len(range(0, block.size, 512 << archive.header["sector_size_shift"]))
+        content = bytearray()
+        for start, end in itertools.pairwise(
+            sorted(struct.unpack_from(f"<{sectors + 1}I", packed))
+        ):
+            content += _unpack_piece(packed[start:end], len(content))
+        return bytes(content)
 
     def _has(self, stream: str) -> bool:
         archive = self._file.archive

@@ -24,24 +24,24 @@ def translate(stream: Iterable[Any], build: int) -> Iterator[events.TrackerEvent
                     loop,
                     event.unit_id,
                     event.unit_type_name.lower(),
-                    event.upkeep_pid,
-                    complex(event.x, event.y) + to_centre,
+                    _number(event.upkeep_pid),
+                    _place(event.x, event.y) + to_centre,
                     finished=event.name == "UnitBornEvent",
                 )
             case "UnitDiedEvent":
-                at = complex(event.x, event.y) + to_centre
+                at = _place(event.x, event.y) + to_centre
                 yield events.Death(loop, event.unit_id, at, event.killing_unit_id or 0)
             case "UnitTypeChangeEvent":
                 yield events.TypeChange(loop, event.unit_id, event.unit_type_name.lower())
             case "UnitDoneEvent":
                 yield events.Completion(loop, event.unit_id)
             case "UnitOwnerChangeEvent":
-                yield events.OwnerChange(loop, event.unit_id, event.upkeep_pid)
+                yield events.OwnerChange(loop, event.unit_id, _number(event.upkeep_pid))
             case "UpgradeCompleteEvent":
-                yield events.Upgrade(loop, event.pid, event.upgrade_type_name.lower())
+                yield events.Upgrade(loop, _number(event.pid), event.upgrade_type_name.lower())
             case "UnitPositionsEvent":
                 places = {
-                    tags[index]: complex(*place) + to_centre
+                    tags[index]: _place(*place) + to_centre
                     for index, place in event.positions
                     if index in tags
                 }
@@ -49,4 +49,16 @@ def translate(stream: Iterable[Any], build: int) -> Iterator[events.TrackerEvent
             case "PlayerStatsEvent":
                 stats = stats or [name for name in vars(event) if name.startswith(_STAT_PREFIXES)]
                 values = {name: getattr(event, name) for name in stats}
-                yield events.PlayerStats(loop, event.pid, values)
+                _number(max(filter(None, values.values()), default=0))
+                yield events.PlayerStats(loop, _number(event.pid), values)
+
+
+def _number(value: Any) -> Any:
+    """The stream states its own types, so a damaged field can hold anything."""
+    if not abs(value) < 2**63:
+        raise OverflowError
+    return value
+
+
+def _place(x: Any, y: Any) -> complex:
+    return complex(_number(x), _number(y))

@@ -11,6 +11,7 @@ from hebbjax.data import checks, time_grid
 from hebbjax.data.recording import MAP_CELLS, Recording, extent, offsets_of
 from hebbjax.data.sc2.events import LOOPS_PER_SECOND
 from hebbjax.data.sc2.units import is_mobile_unit
+from hebbjax.data.table_files import count_rows
 from hebbjax.errors import InputError
 
 _LOOP = "game_loop"
@@ -35,8 +36,12 @@ def read_wide_game(path: Path) -> Recording:
             table = pl.scan_parquet(path, glob=False)
             columns = map(_POSITION_COLUMN.fullmatch, table.collect_schema().names())
             units = [column for column in columns if column and is_mobile_unit(column["type"])]
+            frames = count_rows(table)
+            checks.check_count(frames, "frames", checks.MAX_FRAMES)
+            checks.check_count(frames * len(units), "cells for positions", checks.MAX_ROWS)
             cells = table.select(pl.selectors.by_name(_LOOP, *(unit.string for unit in units)))
             rows = cells.sort(_LOOP).collect()
+            loops = rows[_LOOP].to_physical().to_numpy()
             positions = _positions(rows.drop(_LOOP), rows.height)
         except _DAMAGE as error:
             raise InputError("the game's columns are damaged") from error
@@ -44,11 +49,14 @@ def read_wide_game(path: Path) -> Recording:
         if not present.any():
             raise InputError("the game has no positions of mobile units")
         first = int(present.any(axis=1).argmax())
-        loops = checks.as_integers(rows[_LOOP].to_numpy()[first:], _LOOP)
+        loops = checks.as_integers(loops[first:], _LOOP)
+        if not 0 <= loops[0] <= loops[-1] < 2**32:
+            raise InputError(f"{_LOOP} cannot run from {loops[0]} to {loops[-1]}")
         if np.any(repeated := np.diff(loops) == 0):
             raise InputError(f"two rows have {_LOOP} {loops[repeated.argmax()]}")
     grid = time_grid.grid_from_frames(loops, LOOPS_PER_SECOND)
-    points = positions[present].round(_DECIMALS)
+    with np.errstate(over="ignore"):  # The recording refuses what is not finite.
+        points = positions[present].round(_DECIMALS)
     seen, ids = np.unique(np.nonzero(present)[1], return_inverse=True)
     owners = np.array([int(units[column]["owner"]) for column in seen])
     names, types = np.unique(
