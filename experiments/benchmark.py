@@ -1,4 +1,4 @@
-"""Times the kernels on the default device, beside PyTorch if the benchmark extra is installed.
+"""Times kernels, training, forecasts and commands, beside PyTorch if it is installed.
 
 hebbjax benchmark
 hebbjax benchmark --workloads=step --batch=16,64 --points=64,400 --k=1,7
@@ -11,7 +11,12 @@ from absl import flags
 from hebbjax import cli
 from hebbjax.errors import InputError
 
-_WORKLOADS = flags.DEFINE_list("workloads", "kwta,encode,step,epoch,chamfer", "What to time.")
+_WORKLOADS = flags.DEFINE_list(
+    "workloads",
+    None,
+    "What to time, if not all of: kwta, encode, step, epoch, chamfer; decoder, lstm, forecaster, "
+    "convlstm, win; predict, predict_paper, predict_convlstm, predict_win; commands.",
+)
 _AXES = [
     flags.DEFINE_list(name, None, f"{meaning} to try, separated by commas.")
     for name, meaning in {
@@ -26,13 +31,13 @@ _JSON = flags.DEFINE_bool("json", False, "Print JSON in place of a table.")
 
 
 def main() -> None:
-    from hebbjax.evaluation.benchmark import format_benchmark, run_benchmark
+    from hebbjax.evaluation.benchmark import WORKLOADS, format_benchmark, run_benchmark
 
     try:
         axes = {flag.name: [int(value) for value in flag.value or ()] for flag in _AXES}
     except ValueError as error:
         raise InputError(f"sizes must be whole numbers: {error}") from error
-    results = run_benchmark(_WORKLOADS.value, with_torch=_TORCH.value, **axes)
+    results = run_benchmark(_WORKLOADS.value or WORKLOADS, with_torch=_TORCH.value, **axes)
     print(json.dumps(results, indent=2) if _JSON.value else format_benchmark(results))
 
 

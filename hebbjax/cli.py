@@ -13,7 +13,7 @@ _COMMANDS = {
     "train": ("experiments.train", "train a model on recordings"),
     "evaluate": ("experiments.evaluate", "score a trained model against the baselines"),
     "predict": ("experiments.predict", "forecast, and draw the forecast over the truth"),
-    "benchmark": ("experiments.benchmark", "time the kernels, beside PyTorch if installed"),
+    "benchmark": ("experiments.benchmark", "time every stage, beside PyTorch if installed"),
     "reproduce": ("experiments.reproduce", "run every experiment of the paper, and write a report"),
     "win-train": ("experiments.win_train", "train a win predictor on replays"),
     "win-predict": ("experiments.win_predict", "say who was winning, all through a replay"),

@@ -63,7 +63,7 @@ def run_hebbjax():
     """Runs `hebbjax ARGUMENTS` in a new process, and fails unless it exits with `status`."""
 
     def run(*arguments, status=0, **options):
-        command = [sys.executable, "-c", "from hebbjax.cli import main; main()"]
+        command = [sys.executable, "-m", "hebbjax"]
         result = subprocess.run(
             [*command, *map(str, arguments)], capture_output=True, text=True, **options
         )

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from hebbjax import kernels
 
-WORKLOADS = ("kwta", "encode", "step", "epoch", "chamfer")
+KERNELS = ("kwta", "encode", "step", "epoch", "chamfer")
 
 EPOCH_SETS = 8_800
 """The paper's training frames."""

@@ -26,27 +26,43 @@ class Decoder(nn.Module):
     ) -> Float[Array, "slots sets points dim"]:
         """Draws `draws[i]` points for each set in slot i, and pads them all to the most.
 
-        Only the points asked for go through the network, so small sets are cheap.
+        Only the points asked for go through the network, so small sets are cheap. All sets share
+        their noise, which is slow to make. That changes no one set's distribution.
         """
-        sets = codes.shape[1]
-        mean, log_variance = jnp.split(codes, 2, axis=-1)
+        mean, log_variance = jnp.split(codes.swapaxes(1, 2)[..., None], 2, axis=1)
         spread = jnp.exp(0.5 * log_variance)
-        noise = jax.random.normal(key, (sets * sum(draws), mean.shape[-1]), codes.dtype)
-        boundaries = (sets * np.cumsum(draws[:-1], dtype=int)).tolist()
-
-        def by_slot(rows: Array) -> list[Array]:
-            return [part.reshape(sets, -1, rows.shape[1]) for part in jnp.split(rows, boundaries)]
-
-        x = jnp.concatenate(
+        noise = jax.random.normal(key, (max(draws), mean.shape[1]), codes.dtype).T
+        x = jnp.hstack(
             [
-                (mean[slot, :, None] + spread[slot, :, None] * part).reshape(-1, noise.shape[1])
-                for slot, part in enumerate(by_slot(noise))
+                (mean[slot] + spread[slot] * noise[:, None, :count]).reshape(len(noise), -1)
+                for slot, count in enumerate(draws)
             ]
         )
-        x = kernels.across_devices(x)
-        for width in self.widths:
-            x = nn.relu(nn.Dense(width)(x))
-        slots = by_slot(nn.Dense(self.dim)(x))
-        return jnp.stack(
-            [jnp.pad(s, ((0, 0), (0, max(draws) - s.shape[1]), (0, 0))) for s in slots]
-        )
+        x = kernels.across_devices(x, axis=1)
+        for depth, width in enumerate((*self.widths, self.dim)):
+            x = _Dense(width, name=f"Dense_{depth}")(nn.relu(x) if depth else x)
+        return stack_slots(x.T, draws, codes.shape[1])
+
+
+class _Dense(nn.Module):
+    """`nn.Dense` with the points last, where XLA's CPU backend is fast for the gradient too."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "inputs points"]) -> Float[Array, "width points"]:
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (len(x), self.width))
+        bias = self.param("bias", nn.initializers.zeros, (self.width,))
+        return jax.lax.optimization_barrier(kernel.T) @ x + bias[:, None]
+
+
+def stack_slots(
+    rows: Float[Array, "rows *value"], capacities: Sequence[int], sets: int = 1
+) -> Float[Array, "slots {sets} points *value"]:
+    """Rows that hold `sets` times `capacities[i]` points for slot i, padded to the most."""
+    slots = jnp.split(rows, (sets * np.cumsum(capacities[:-1], dtype=int)).tolist())
+    padded = []
+    for slot, count in zip(slots, capacities, strict=True):
+        padding = [(0, 0), (0, max(capacities) - count)] + [(0, 0)] * (rows.ndim - 1)
+        padded.append(jnp.pad(slot.reshape(sets, count, *rows.shape[1:]), padding))
+    return jnp.stack(padded)

@@ -1,37 +1,59 @@
 """The LSTM that predicts the next code (figure 5b)."""
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-_Carry = tuple[tuple[Array, Array], Array]
+_State = tuple[Array, Array]
 
 
 class LatentLSTM(nn.Module):
-    """Dense, LSTM, dense. It reads the observed codes, then feeds on its own predictions."""
+    """Dense, LSTM, dense. It reads the observed codes, then feeds on its own predictions.
+
+    Both dense layers are linear, so they are taken out of the loop: reading a prediction back in
+    is folded into the recurrent weights, and a step is then one small product.
+    """
 
     width: int = 64
 
     @nn.compact
     def __call__(
-        self, codes: Float[Array, "batch time neurons"], observed: Bool[Array, " time"]
-    ) -> Float[Array, "batch time neurons"]:
-        """Output t predicts the code at t + 1. Codes that are not `observed` are never read."""
-        batch, _, neurons = codes.shape
+        self,
+        codes: Float[Array, "batch given neurons"],
+        observed: Bool[Array, " time"],
+        pick: Float[Array, "batch picked time"] | None = None,
+    ) -> Float[Array, "batch _outputs neurons"]:
+        """Output t predicts the code at t + 1.
 
-        def step(_: nn.Module, carry: _Carry, code: Array, seen: Array) -> tuple[_Carry, Array]:
-            state, predicted = carry
-            x = nn.Dense(self.width, name="read")(jnp.where(seen, code, predicted))
-            state, hidden = nn.OptimizedLSTMCell(self.width, name="cell")(state, x)
-            predicted = nn.Dense(neurons, name="write")(hidden)
-            return (state, predicted), predicted
-
-        scan = nn.scan(
-            step,
-            variable_broadcast="params",
-            split_rngs={"params": False},
-            in_axes=(1, 0),
-            out_axes=1,
-        )
+        Args:
+            codes: They may end with the last one that is `observed`. No other is ever read.
+            pick: One-hot rows that choose the steps to return, if not all.
+        """
+        batch, given, neurons = codes.shape
+        read, write = nn.Dense(self.width, name="read"), nn.Dense(neurons, name="write")
         blank = jnp.zeros((batch, self.width), codes.dtype)
-        return scan(self, ((blank, blank), jnp.zeros_like(codes[:, 0])), codes, observed)[1]
+        if self.is_initializing():
+            write(nn.OptimizedLSTMCell(self.width, name="cell")((blank, blank), blank)[1])
+        inputs = read(jnp.where(observed[None, :given, None], codes, 0).swapaxes(0, 1))
+        params = self.variables["params"]
+        of_input, of_state, bias = (
+            jnp.concatenate([params["cell"][source + gate][name] for gate in "ifgo"], axis=-1)
+            for source, name in (("i", "kernel"), ("h", "kernel"), ("h", "bias"))
+        )
+        fed_back = of_state + params["write"]["kernel"] @ params["read"]["kernel"] @ of_input
+        idle = read(params["write"]["bias"][None]) @ of_input
+        drives = jnp.pad(inputs @ of_input, ((0, len(observed) - given), (0, 0), (0, 0)))
+        drives = jnp.where(observed[:, None, None], drives, idle[None]) + bias[None, None]
+
+        def step(state: _State, now: tuple[Array, Array]) -> tuple[_State, Array]:
+            (cell, hidden), (drive, seen) = state, now
+            gates = drive + hidden @ jnp.where(seen, of_state, fed_back)
+            admit, keep, news, show = jnp.split(gates, 4, axis=1)
+            cell = nn.sigmoid(keep) * cell + nn.sigmoid(admit) * jnp.tanh(news)
+            hidden = nn.sigmoid(show) * jnp.tanh(cell)
+            return (cell, hidden), hidden
+
+        step = jax.checkpoint(step, prevent_cse=False)
+        hidden = jax.lax.scan(step, (blank, blank), (drives, observed))[1].swapaxes(0, 1)
+        return write(hidden if pick is None else pick @ hidden)

@@ -105,7 +105,7 @@ class LstmLearner(AdamLearner):
         starts, draws = data.sampler.draw(batch_key), data.sampler.capacities
         steps = jax.random.randint(step_key, (len(starts), self.decoded_frames), 0, self.length - 1)
         # A product, because a gather's gradient would be a scatter.
-        codes = jax.nn.one_hot(steps, self.length - 1) @ self._predict(params, data.train, starts)
+        codes = self._predict(params, data.train, starts, jax.nn.one_hot(steps, self.length - 1))
         targets = starts[:, None] + steps + 1
         return _decoding_loss(
             self.decoder, data.given, codes, draws, data.train, targets, noise_key
@@ -124,11 +124,11 @@ class LstmLearner(AdamLearner):
         windows = self._predict(params, table, data.checked), data.checked
         return {"loss": jax.lax.map(window_loss, windows).mean()}
 
-    def _predict(self, params: Any, table: FrameTable, starts: Int[Array, " windows"]) -> Any:
-        steps = jnp.arange(self.length - 1)
-        return self.lstm.apply(
-            params, table.codes[starts[:, None] + steps[None]], steps < self.observe
-        )
+    def _predict(
+        self, params: Any, table: FrameTable, starts: Int[Array, " windows"], pick: Any = None
+    ) -> Any:
+        seen = table.codes[starts[:, None] + jnp.arange(self.observe)[None]]
+        return self.lstm.apply(params, seen, jnp.arange(self.length - 1) < self.observe, pick)
 
 
 def end_to_end_stage(config: ConfigDict, frames: Frames, key: PRNGKeyArray) -> Stage:

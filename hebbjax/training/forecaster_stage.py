@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data.stored import Stored
+from hebbjax.models.decoder import stack_slots
 from hebbjax.models.forecaster import ForecastNetwork, build_network
 from hebbjax.training.batches import FrameTable, Sampler
 from hebbjax.training.descent import AdamLearner
@@ -160,9 +161,7 @@ def _errors(
 def _by_example(
     rows: Float[Array, "rows steps *value"], capacities: tuple[int, ...]
 ) -> Float[Array, "batch steps points *value"]:
-    slots = jnp.split(rows, np.cumsum(capacities[:-1], dtype=int).tolist())
-    padding = [[(0, max(capacities) - len(slot))] + [(0, 0)] * (rows.ndim - 1) for slot in slots]
-    return jnp.stack(list(map(jnp.pad, slots, padding))).swapaxes(1, 2)
+    return stack_slots(rows, capacities)[:, 0].swapaxes(1, 2)
 
 
 def _draw_steps(horizon: int, key: PRNGKeyArray) -> Int[Array, " steps"]:

@@ -105,7 +105,8 @@ def _run_stages(
         frames = Frames(_sets(train), _sets(held_out), Space((0, 0), 1, "", None))
         stage = hebbian_stage(config, frames, None, keys[0, 0])
         model.params["encoder"] = run_stage(stage, workdir, keys[0, 1])
-    (x, won), (held_x, held_won) = _samples(model, train), _samples(model, held_out)
+    x, won = _samples(model, train)
+    held_x, held_won = (x, won) if held_out is train else _samples(model, held_out)
     # The default's inputs are differences. Centring them would break its symmetry.
     centre = x.mean(axis=0) * (config.model == "win_paper")
     size = np.sqrt(np.mean((x - centre) ** 2, axis=0))

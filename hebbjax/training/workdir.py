@@ -51,8 +51,12 @@ def load_forecast_model(workdir: Path) -> "Model":
     if predicts_wins(workdir):
         raise InputError(f"{workdir} holds a win predictor; use it with win-predict")
     run = read_run(workdir)
-    model = pkgutil.resolve_name(f"hebbjax.models.{_MODELS[run['config']['model']]}")
+    model = model_class(run["config"]["model"])
     return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), _load_params(workdir))
+
+
+def model_class(name: str) -> type["Model"]:
+    return pkgutil.resolve_name(f"hebbjax.models.{_MODELS[name]}")
 
 
 def load_win_model(workdir: str | Path | None = None) -> WinModel:

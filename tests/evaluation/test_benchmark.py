@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from hebbjax import InputError
-from hebbjax.evaluation import benchmark, workloads
+from hebbjax.evaluation import benchmark, command_times, stage_workloads, workloads
 
 SMALL = {"batch": [2], "points": [9], "width": [32], "k": [2]}
 
@@ -14,14 +14,31 @@ def short(monkeypatch):
     monkeypatch.setattr(benchmark, "_ROUNDS", 1)
 
 
-def test_every_workload_is_reported_with_the_device():
-    result = benchmark.run_benchmark(with_torch=False, **SMALL)
-    assert [row["workload"] for row in result["results"]] == list(workloads.WORKLOADS)
+def test_each_kind_of_workload_is_reported_with_the_device(monkeypatch):
+    monkeypatch.setattr(command_times, "_COMMANDS", ("--help",))
+    names = [*workloads.KERNELS, "decoder", "win", "predict_paper", "predict_win"]
+    result = benchmark.run_benchmark([*names, "commands"], with_torch=False, **SMALL)
+    assert [row["workload"] for row in result["results"]] == names
     assert result["device"] in benchmark.format_benchmark(result)
+    assert "hebbjax --help" in benchmark.format_benchmark(result)
+
+
+@pytest.mark.parametrize("name", ["decoder", "lstm", "convlstm"])
+def test_pytorch_trains_as_we_do(name):
+    pytest.importorskip("torch", reason="needs the benchmark extra")
+    from hebbjax.evaluation import torch_stages
+
+    stage = stage_workloads.build_stage(name, workloads.Shape(16, 30, 32, 2))
+    ours = stage_workloads.stepper(stage)
+    theirs = torch_stages.build(
+        stage, stage_workloads.STEPS[name], "cpu", compiled=False, fused=True
+    )
+    for _ in range(3):
+        assert theirs() == pytest.approx(ours(), rel=0.15)
 
 
 @pytest.mark.parametrize("fused", [False, True])
-@pytest.mark.parametrize("name", workloads.WORKLOADS)
+@pytest.mark.parametrize("name", workloads.KERNELS)
 def test_pytorch_does_the_same_work(name, fused):
     torch = pytest.importorskip("torch", reason="needs the benchmark extra")
     from hebbjax.evaluation import torch_peer

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,3 +37,19 @@ def test_the_lstm_feeds_on_its_own_predictions_and_never_reads_the_future():
     np.testing.assert_allclose(
         lstm.apply(params, fed_back, jnp.ones(5, bool)), predicted, atol=1e-6
     )
+
+
+def test_the_lstm_is_flaxs_cell_between_two_dense_layers():
+    lstm, codes = LatentLSTM(4), jax.random.uniform(KEY, (2, 3, 6))
+    params = jax.tree.map(lambda x: x + 0.1, lstm.init(KEY, codes, jnp.ones(3, bool)))
+
+    def apply(name, module, *inputs):
+        return module.apply({"params": params["params"][name]}, *inputs)
+
+    state, expected = (jnp.zeros((2, 4)),) * 2, []
+    for time in range(5):
+        x = apply("read", nn.Dense(4), codes[:, time] if time < 3 else expected[-1])
+        state, hidden = apply("cell", nn.OptimizedLSTMCell(4), state, x)
+        expected.append(apply("write", nn.Dense(6), hidden))
+    got = lstm.apply(params, codes, jnp.arange(5) < 3, jax.nn.one_hot(jnp.array([[4, 1]] * 2), 5))
+    np.testing.assert_allclose(got, jnp.stack([expected[4], expected[1]], axis=1), atol=1e-6)

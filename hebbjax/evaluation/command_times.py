@@ -1,0 +1,42 @@
+"""Timing whole commands, with their start-up and compiling."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from hebbjax.errors import InputError
+
+_COMMANDS = (
+    "--help",
+    "simulate --out=game.npz --frames=600 --units=80",
+    "train --data=game.npz --workdir=run --config=quick",
+    "evaluate --workdir=run",
+    "predict --workdir=run --data=game.npz --out=next.csv",
+)
+
+
+def time_commands() -> list[dict[str, Any]]:
+    """Runs each in a new process: with an empty compile cache, and again with a full one."""
+    results: list[dict[str, Any]] = [{"command": f"hebbjax {command}"} for command in _COMMANDS]
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = os.environ | {"HEBBJAX_CACHE": scratch}
+        environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+        for column in ("first_s", "cached_s"):
+            (folder := Path(scratch, column)).mkdir()
+            for result, command in zip(results, _COMMANDS, strict=True):
+                start = time.perf_counter()
+                done = subprocess.run(
+                    [sys.executable, "-m", "hebbjax", *command.split()],
+                    cwd=folder,
+                    env=environment,
+                    capture_output=True,
+                    text=True,
+                )
+                if done.returncode:
+                    raise InputError(f"hebbjax {command} failed: {done.stderr.strip()}")
+                result[column] = time.perf_counter() - start
+    return results

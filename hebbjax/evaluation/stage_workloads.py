@@ -1,0 +1,100 @@
+"""The training stages and forecasts that the benchmark times, on seeded random data."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from hebbjax.data import Recording
+from hebbjax.data.sc2.events import ACTIONS
+from hebbjax.data.sc2.timeline import STATS, STINT, Timeline
+from hebbjax.data.stored import Stored
+from hebbjax.evaluation.workloads import Shape
+from hebbjax.training import workdir as workdirs
+from hebbjax.training.configs import get_config
+from hebbjax.training.loop import run_epoch
+from hebbjax.training.runs import Run, run_stages
+from hebbjax.training.stage import Stage
+from hebbjax.training.win_configs import get_win_config
+from hebbjax.training.win_stages import Samples, WinData, win_stage
+
+STEPS = {"decoder": 20, "lstm": 5, "forecaster": 5, "convlstm": 1, "win": 250}
+"""How many steps of each stage one timed call takes."""
+
+FORECASTS = {"predict": "forecaster", "predict_paper": "lstm", "predict_convlstm": "convlstm"}
+"""Each forecast, and the last stage of the model that makes it."""
+
+_CONFIGS = {"decoder": "paper", "lstm": "paper", "forecaster": "default", "convlstm": "convlstm"}
+_FRAMES = 400
+_WIN_SAMPLES, _WIN_INPUTS = 40_000, 184
+
+
+def build_stage(name: str, shape: Shape) -> Stage:
+    """The stage as training would start it, after earlier stages that are left untrained."""
+    if name == "win":
+        rng = np.random.default_rng(0)
+        x = rng.standard_normal((_WIN_SAMPLES, _WIN_INPUTS), np.float32)
+        samples = Samples(*jax.device_put((x, (x[:, 0] > 0).astype(np.float32))))
+        return win_stage(get_win_config(), WinData(samples, samples, 400), jax.random.key(0))
+    return _untrained(name, shape)[1][name]
+
+
+def stepper(stage: Stage) -> Callable[[], float]:
+    """Each call trains on for the stage's `STEPS`, and returns their mean loss."""
+    live, key = (
+        [jax.tree.map(jax.numpy.array, (stage.params, stage.optimizer_state))],
+        jax.random.key(0),
+    )
+
+    def call() -> float:
+        live[0], loss = run_epoch(stage.learner, live[0], stage.data, key, 0, STEPS[stage.name])
+        return float(loss)
+
+    return call
+
+
+def build_forecast(name: str, shape: Shape) -> Callable[[], Any]:
+    """`model.predict` of 25 frames from the positions in 25, or a 15-minute game's win chances."""
+    if name == "predict_win":
+        loops = 160 * np.arange(126)
+        stats, actions = (np.ones((len(loops), 2, len(names))) for names in (STATS, ACTIONS))
+        game = Timeline(loops, stats, actions, np.zeros(4_000, STINT), ("scv",), ("", ""), 1, "")
+        return functools.partial(workdirs.load_win_model().predict, game)
+    run, stages = _untrained(FORECASTS[name], shape)
+    params = jax.device_put({name: stage.params for name, stage in stages.items()})
+    model = workdirs.model_class(run.config.model)(run.config, run.space, params)
+    return functools.partial(model.predict, run.split.test[0].load().frames(0, 25), 25)
+
+
+def _untrained(last_stage: str, shape: Shape) -> tuple[Run, dict[str, Stage]]:
+    run, stages = Run.plan([Stored.of(_drifting_sets(shape))], _config(last_stage, shape)), {}
+
+    def note(built: list[Stage], _: Any) -> list[Any]:
+        stages[built[0].name] = built[0]
+        return [built[0].params]
+
+    run_stages([run], note)
+    return run, stages
+
+
+def _config(stage: str, shape: Shape) -> ConfigDict:
+    """By default, the forecaster has its own batch and the ConvLSTM one 64 by 64 window."""
+    config = get_config(_CONFIGS[stage])
+    config.encoder.update(widths=shape.widths, k=shape.k)
+    config.decoder.batch_size = config.lstm.batch_size = shape.batch
+    config.forecaster.update(batch_size=-(-shape.batch // 2), example_points=20 * shape.points)
+    config.convlstm.update(batch_size=-(-shape.batch // 16), size=max(2, shape.width // 4))
+    return config
+
+
+def _drifting_sets(shape: Shape) -> Recording:
+    """Like the kernels' sets, they hold between two thirds and all of `shape.points`."""
+    rng = np.random.default_rng(0)
+    tracks = rng.random((shape.points, 2)) + rng.normal(0, 1e-3, (_FRAMES, shape.points, 2)).cumsum(
+        0
+    )
+    sizes = np.linspace(-(-2 * shape.points // 3), shape.points, _FRAMES).round().astype(int)
+    return Recording.from_frames([frame[:size] for frame, size in zip(tracks, sizes, strict=True)])

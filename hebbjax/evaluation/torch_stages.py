@@ -1,0 +1,126 @@
+"""The training stages in PyTorch, for the benchmark to compare against.
+
+They get our savings: codes computed once, batches by bands of size with no padding through the
+decoder, shared noise, neighbours found without a gradient, a few decoded frames a window, and the
+LSTM's dense layers taken out of its loop, which lets PyTorch use its fused LSTM for the roll-out.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hebbjax.evaluation import torch_conv_lstm, torch_peer
+from hebbjax.training.stage import Stage
+
+
+def build(
+    stage: Stage, steps: int, device: str, *, compiled: bool, fused: bool
+) -> Callable[[], float]:
+    """Each call trains on for `steps` steps, from the stage's start, and returns their mean loss.
+
+    For the ConvLSTM, `fused` chooses the channels-last layout.
+    """
+    learner: Any = stage.learner
+    data, bands = stage.data, len(stage.data.sampler.capacities)
+
+    def tensors(tree: Any) -> Any:
+        return jax.tree.map(lambda array: torch.tensor(np.asarray(array), device=device), tree)
+
+    items, edges = tensors(data.sampler.by_size).long(), torch.arange(bands, device=device)
+
+    def draw() -> Tensor:
+        count = int(data.sampler.count)
+        return items[(edges * count + torch.randint_like(edges, count)) // bands]
+
+    if stage.name == "convlstm":
+        frames = np.arange(len(data.train.counts))
+        images = tensors(jax.jit(learner.images)(data.train, frames))
+        window = torch.arange(learner.length, device=device)
+        observed = (window[:-1] < learner.observe).tolist()
+        with torch.device(device):
+            advance = torch_conv_lstm.build(
+                stage.params, learner.learning_rate, compiled=compiled, channels_last=fused
+            )
+
+        def step() -> Tensor:
+            return advance(images[draw()[:, None] + window], observed)
+
+    else:
+        params = tensors(stage.params["params"])
+        leaves = [leaf.requires_grad_() for leaf in jax.tree.leaves(params)]
+        optimizer = torch.optim.Adam(leaves, learner.learning_rate, fused=True)
+        loss_of = _loss(stage, params, tensors, compiled, fused)
+
+        def step() -> Tensor:
+            loss = loss_of(draw())
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            return loss.detach()
+
+    return lambda: float(torch.stack([step() for _ in range(steps)]).mean())
+
+
+def _loss(
+    stage: Stage, params: Any, tensors: Callable[[Any], Any], compiled: bool, fused: bool
+) -> Callable[[Tensor], Tensor]:
+    learner: Any = stage.learner
+    table, is_lstm = stage.data.train, stage.name == "lstm"
+    codes, (truths, masks) = tensors((table.codes, table.padded(np.arange(len(table.counts)))))
+    decoder = tensors(stage.data.given["params"]) if is_lstm else params
+    draws = np.repeat(stage.data.sampler.capacities, learner.decoded_frames if is_lstm else 1)
+    most = int(draws.max())
+    owners, places = tensors(np.nonzero(np.arange(most) < draws[:, None]))
+    layers = [decoder[name] for name in sorted(decoder)]
+
+    def decoding_loss(codes: Tensor, targets: Tensor) -> Tensor:
+        mean, log_variance = codes.chunk(2, dim=1)
+        noise = torch.randn(most, mean.shape[1], device=mean.device).index_select(0, places)
+        spread = (0.5 * log_variance).exp()
+        x = torch.addcmul(mean.index_select(0, owners), spread.index_select(0, owners), noise)
+        for depth, layer in enumerate(layers):
+            x = torch.addmm(layer["bias"], x.relu_() if depth else x, layer["kernel"])
+        drawn = x.new_zeros(len(codes), *truths.shape[1:]).index_put((owners, places), x)
+        mask = masks[targets]
+        return torch_peer.chamfer(drawn, truths[targets], mask, mask, fused=fused) / len(codes)
+
+    loss = torch.compile(decoding_loss, dynamic=False) if compiled else decoding_loss
+
+    def lstm_loss(starts: Tensor) -> Tensor:
+        seen = codes[starts[:, None] + torch.arange(learner.observe, device=codes.device)]
+        hidden = _roll(params, seen, learner.length - 1)
+        steps = torch.randint(
+            hidden.shape[1], (len(starts), learner.decoded_frames), device=codes.device
+        )
+        picked = hidden.take_along_dim(steps[..., None], 1).flatten(0, 1)
+        return loss(_dense(params["write"], picked), (starts[:, None] + steps + 1).flatten())
+
+    return lstm_loss if is_lstm else lambda frames: loss(codes[frames], frames)
+
+
+def _dense(layer: dict[str, Tensor], x: Tensor) -> Tensor:
+    return functional.linear(x, layer["kernel"].T, layer["bias"])
+
+
+def _roll(params: Any, codes: Tensor, steps: int) -> Tensor:
+    """The hidden state at each step, while reading `codes` and then its own predictions."""
+    of_input, of_state, bias = (
+        torch.cat([params["cell"][source + gate][name] for gate in "ifgo"], dim=-1)
+        for source, name in (("i", "kernel"), ("h", "kernel"), ("h", "bias"))
+    )
+
+    def run(x: Tensor, state: Any, of_input: Tensor, of_state: Tensor) -> Any:
+        weights = [of_input.T.contiguous(), of_state.T.contiguous(), bias, torch.zeros_like(bias)]
+        return torch.lstm(x, state, weights, True, 1, 0.0, True, False, True)
+
+    blank = codes.new_zeros(1, len(codes), len(of_state))
+    early, *state = run(_dense(params["read"], codes), (blank, blank), of_input, of_state)
+    fed_back = of_state + params["write"]["kernel"] @ params["read"]["kernel"] @ of_input
+    idle = _dense(params["read"], params["write"]["bias"][None]) @ of_input
+    late = run(codes.new_ones(len(codes), steps - codes.shape[1], 1), state, idle, fed_back)[0]
+    return torch.cat([early, late], dim=1)

@@ -1,0 +1,45 @@
+"""Files that earlier releases wrote still open, and give the forecasts that they gave then.
+
+Each numbered folder holds work directories of that format version, trained on game.npz. Add a
+folder with each new version, and never change one.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hebbjax
+from hebbjax.data import load_recording, storage
+from hebbjax.training import workdir
+
+HERE = Path(__file__).parent
+
+
+def test_every_format_version_is_here():
+    assert {int(path.name) for path in HERE.glob("[0-9]*")} == {
+        *range(1, workdir.FORMAT_VERSION + 1)
+    }
+    assert storage.FORMAT_VERSION == 1
+
+
+def test_the_recording_opens_whole():
+    (data,) = workdir.read_run(HERE / "1" / "paper")["data"]
+    assert load_recording(HERE / "game.npz").digest() == data["digest"]
+
+
+@pytest.mark.parametrize(
+    "run", sorted(HERE.glob("[0-9]*/*")), ids=lambda p: str(p.relative_to(HERE))
+)
+def test_a_work_directory_gives_the_same_forecast(run):
+    forecast = hebbjax.load(run).predict(load_recording(HERE / "game.npz"), 3)
+    np.testing.assert_allclose(forecast, np.load(run / "forecast.npy"), atol=1e-2)
+
+
+def test_a_finished_version_1_run_is_still_the_same_run(tiny_config):
+    run, config = HERE / "1" / "paper", tiny_config()
+    config.decoder.widths = (8,)
+    before = sorted(run.rglob("*"))
+    hebbjax.train(load_recording(HERE / "game.npz"), run, config)
+    assert sorted(run.rglob("*")) == before
+    assert hebbjax.evaluate(run)["data"][0]["name"] == load_recording(HERE / "game.npz").name
