@@ -57,8 +57,8 @@ def run_benchmark(
     Args:
         names: Any of `WORKLOADS`.
         with_torch: Whether to time PyTorch too, if it is installed.
-        **axes: Values to try for fields of `Shape`, in every combination. Without any, a few
-            shapes from small to large are used, for the small kernels, and the paper's for the rest.
+        **axes: Values to try for fields of `Shape`, in every combination. Without any, the
+            kernels get a few shapes from small to large, and the rest get the paper's.
     """
     cases = list(_cases(names, {axis: values for axis, values in axes.items() if values}))
     with_torch = with_torch and importlib.util.find_spec("torch") is not None
