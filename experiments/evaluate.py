@@ -35,7 +35,7 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a --plot that holds 
 def main() -> None:
     from hebbjax.report.scores import format_evaluation
     from hebbjax.report.win_tables import format_win_scores
-    from hebbjax.training.workdir import predicts_wins
+    from hebbjax.training.loading import predicts_wins
 
     if not (_WORKDIR.value or _REPLAYS.value):
         raise InputError("name a run with --workdir, or replays with --replays")

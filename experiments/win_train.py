@@ -21,7 +21,8 @@ flags.declare_key_flag(_CONFIG)
 
 def main() -> None:
     hebbjax.win_train(_REPLAYS.value, _WORKDIR.value, _CONFIG.value, say=tqdm.write)
-    print(f"Score it with: hebbjax evaluate --workdir={shlex.quote(_WORKDIR.value)}")
+    others = "" if _CONFIG.value.held_out_share else " --replays=OTHERS"
+    print(f"Score it with: hebbjax evaluate --workdir={shlex.quote(_WORKDIR.value)}{others}")
 
 
 if __name__ == "__main__":

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
     from hebbjax.report.reproduction import reproduce
     from hebbjax.training.configs import get_config
+    from hebbjax.training.loading import load
     from hebbjax.training.sweep_configs import get_sweep_config
     from hebbjax.training.trainer import train, train_seeds
     from hebbjax.training.win_configs import get_win_config
     from hebbjax.training.win_trainer import win_train
-    from hebbjax.training.workdir import load
 
 # Imported on first use, so that `hebbjax --help` and the data tools start without JAX.
 _HOMES = {
@@ -30,7 +30,7 @@ _HOMES = {
     "get_win_config": "training.win_configs",
     "hebbian_step": "kernels",
     "init_weights": "kernels",
-    "load": "training.workdir",
+    "load": "training.loading",
     "read_recordings": "data",
     "reproduce": "report.reproduction",
     "simulate": "data",

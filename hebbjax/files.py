@@ -36,6 +36,18 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
         partial.write_text(json.dumps(value, indent=indent, allow_nan=False), encoding="utf-8")
 
 
+def read_derived_json(path: Path) -> Any:
+    """What `write_json` wrote, or None if it is missing or damaged and must be made again."""
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_bytes())
+    return None
+
+
+def printable(path: Path | str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return str(path).encode(errors="replace").decode()
+
+
 def cache_folder() -> Path:
     """This user's cache, which is safe to delete. HEBBJAX_CACHE moves it."""
     return Path(os.environ.get("HEBBJAX_CACHE") or platformdirs.user_cache_dir("hebbjax"))

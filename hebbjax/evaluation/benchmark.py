@@ -119,7 +119,8 @@ def _time_case(name: str, shape: Shape, with_torch: bool) -> dict[str, Any]:
             reason = str(error).partition("\n")[0]
             raise InputError(f"{label} cannot run {name}: {reason}") from error
         contender.first_call_seconds = time.perf_counter() - start
-        if label != "jax":
+        # For a stage, each library draws its own batches. The tests compare them on the same ones.
+        if label != "jax" and name in KERNELS:
             _check_agreement(label, name, outputs["jax"], outputs[label], arguments)
     # Each contender's best round counts. Taking turns gives all the same chance of a quiet one.
     for number in range(_ROUNDS):
@@ -200,8 +201,7 @@ def _check_agreement(label: str, name: str, ours: Any, theirs: Any, arguments: A
     )
     # A step changes the weights so little that any rule would pass: compare the changes.
     before = arguments[0] if name in ("step", "epoch") else []
-    # A stage's result is its mean loss, on batches that each library draws for itself.
-    tolerance = 0.05 if name in KERNELS and name != "epoch" else 0.2
+    tolerance = 0.2 if name == "epoch" else 0.05
     for mine, other, start in itertools.zip_longest(ours, theirs, before, fillvalue=0):
         error = np.abs(mine - other).sum() / np.abs(mine - start).sum()
         if error > tolerance or np.isnan(other).any():

@@ -1,6 +1,5 @@
 """Scoring one cell of the sweep as the paper does."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,13 @@ from hebbjax.data import Recording
 from hebbjax.data.splits import Split
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import forecast_moments, history_at, visit
-from hebbjax.evaluation.forecasts import reconstruction_loss, score_paper_task
+from hebbjax.evaluation.forecasts import reconstruction_loss, score_paper_task, spread_sets
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.evaluation.statistics import summarise
-from hebbjax.files import write_json
+from hebbjax.files import read_derived_json, write_json
 from hebbjax.models.frame_model import FrameModel
 from hebbjax.models.model import Model, PointSets
-from hebbjax.training import workdir as workdirs
+from hebbjax.training import loading
 from hebbjax.training.metrics_log import read_log
 
 _SCORES = "paper_scores.json"
@@ -27,15 +26,18 @@ _MOST_WINDOWS = {"train": 8, "validation": 24, "test": 24}
 def cell_scores(folder: Path, split: Split) -> dict[str, Any]:
     """The cell's learning curves, and its losses on each part of `split`. They are kept in it."""
     path = folder / _SCORES
-    if not path.exists():
-        model = workdirs.load(folder)
+    if not read_derived_json(path):
+        model = loading.load(folder)
         parts = {name: _score_part(model, name, part) for name, part in split._asdict().items()}
         records = read_log(folder)
         objectives = [r["validation_objective"] for r in records if "validation_objective" in r]
         # The paper's rules keep the epoch with the lowest.
         parts["validation"]["objective"] = min(objectives, default=None)
+        if "encoder" in model.params:
+            codes = model.encode(spread_sets(split.validation))
+            parts["validation"]["neurons_used"] = np.count_nonzero(codes) / len(codes)
         write_json(path, parts | {"curves": _curves(records)})
-    return json.loads(path.read_text(encoding="utf-8"))
+    return read_derived_json(path)
 
 
 def windows(

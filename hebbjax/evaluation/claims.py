@@ -31,8 +31,9 @@ def judge_claims(
     scores: SweepScores, costs: dict[str, dict[str, float]], sweep: ConfigDict
 ) -> list[dict[str, Any]]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        claims = [*_on_codes(scores), *_on_forecasts(scores, sweep), *_on_costs(costs, sweep.seeds)]
-    return [judge(claim) for claim in claims]
+        claims = [*_on_codes(scores), *_on_forecasts(scores, sweep)]
+        claims += [*_on_little_data(scores, sweep), *_on_costs(costs, sweep.seeds)]
+    return [judge(claim) for claim in sorted(claims, key=lambda claim: claim.section)]
 
 
 def judge(claim: Claim) -> dict[str, Any]:
@@ -61,6 +62,15 @@ def _on_codes(scores: SweepScores) -> Iterator[Claim]:
     loss, objective = scores.reconstruction, scores.objective
     hebbian = {k: loss(f"hebbian-k{k}") for k in KS}
     best_hebbian = np.min(list(hebbian.values()), axis=0)
+    used = [scores.get(cell, "validation", "neurons_used") for cell in ("hebbian-k3", "wta-k3")]
+    yield Claim(
+        "II-E",
+        "More neurons fire after Hebbian learning",
+        "non-zero entries of a validation frame's code at k = 3, after / before",
+        None,
+        used[0] / used[1],
+        above=True,
+    )
     yield Claim(
         "IV-A",
         "Hebbian learning lowers the objective at every k",
@@ -78,12 +88,14 @@ def _on_codes(scores: SweepScores) -> Iterator[Claim]:
     stops = "wta-k1", "early-k1", "hebbian-k1"
     order = np.argsort([-objective(cell) for cell in stops], axis=0, kind="stable")
     losses = np.take_along_axis(np.array([loss(cell) for cell in stops]), order, axis=0)
+    # The early stop and the full run may keep the same epoch, and are then one encoder.
+    falls = np.where(losses[1:] == losses[:-1], 0, losses[1:] / losses[:-1])
     yield Claim(
         "IV-A",
-        "A lower objective gives a lower reconstruction loss",
+        "A lower objective gives a lower loss (the text says higher, but its tables show lower)",
         "validation loss of each of three k = 1 encoders / the next higher objective's, the worst",
         None,
-        np.max(losses[1:] / losses[:-1], axis=0),
+        falls.max(axis=0),
     )
     yield Claim(
         "IV-A",
@@ -143,6 +155,18 @@ def _on_forecasts(scores: SweepScores, sweep: ConfigDict) -> Iterator[Claim]:
         unseen[:, -half:].mean(axis=1) / unseen[:, :half].mean(axis=1),
         above=True,
     )
+    size, by_pixels = sweep.convlstm.size, scores.get("convlstm", "test", "prediction_by_pixels")
+    yield Claim(
+        "IV-D",
+        "The point-set model predicts better than the ConvLSTM",
+        f"test loss, k = 5 / the better read-out of a {size} by {size} ConvLSTM",
+        1.16 / 3.25,
+        loss(MAIN) / np.minimum(loss("convlstm"), by_pixels),
+    )
+
+
+def _on_little_data(scores: SweepScores, sweep: ConfigDict) -> Iterator[Claim]:
+    loss, least = scores.prediction, min(sweep.data_shares)
     share = min(sweep.data_shares, key=lambda share: abs(np.log(share / _SCARCE_SHARE)))
 
     def decline(cell: str) -> BySeed:
@@ -163,13 +187,23 @@ def _on_forecasts(scores: SweepScores, sweep: ConfigDict) -> Iterator[Claim]:
         None,
         loss(share_cell(MAIN, share)) / loss(share_cell("self-supervised", share)),
     )
-    size, by_pixels = sweep.convlstm.size, scores.get("convlstm", "test", "prediction_by_pixels")
     yield Claim(
-        "IV-D",
-        "The point-set model predicts better than the ConvLSTM",
-        f"test loss, k = 5 / the better read-out of a {size} by {size} ConvLSTM",
-        1.16 / 3.25,
-        loss(MAIN) / np.minimum(loss("convlstm"), by_pixels),
+        "IV-C",
+        "Above 1% of the data, Hebbian reconstruction hardly suffers, read as under 10%",
+        f"test loss with {100 * share:g}% of the frames / with all",
+        None,
+        decline(MAIN),
+        bound=1.1,
+    )
+    yield Claim(
+        "IV-C",
+        "Below 10% of the data, self-supervised is like untrained, read as within 10%",
+        f"test reconstruction loss, self-supervised on {100 * least:g}% of the frames / untrained",
+        None,
+        scores.reconstruction(share_cell("self-supervised", least), "test")
+        / scores.reconstruction("untrained", "test"),
+        bound=0.9,
+        above=True,
     )
 
 
@@ -178,7 +212,7 @@ def _on_costs(costs: dict[str, dict[str, float]], seeds: int) -> Iterator[Claim]
         yield Claim(
             "IV-D",
             f"It needs {paper} times fewer {what} than the ConvLSTM, read as within 10%",
-            f"counted {what}, ConvLSTM / point-set model",
+            f"counted {what}, ConvLSTM / point-set model; see Table III for the method",
             paper,
             np.full(seeds, costs["ConvLSTM"][name] / costs["Total"][name]),
             bound=_COUNT_TOLERANCE * paper,

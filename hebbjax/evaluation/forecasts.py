@@ -18,6 +18,7 @@ from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
 from hebbjax.evaluation.metrics import displacement_errors, set_errors
 from hebbjax.models.model import Model, PointSets
+from hebbjax.training import loading
 from hebbjax.training import workdir as workdirs
 
 _MOST_WINDOWS = 400
@@ -42,7 +43,7 @@ def evaluate(
     if history is not None and history < 1:
         raise InputError(f"history must be at least 1 frame, not {history}")
     workdir = Path(workdir).expanduser()
-    model = workdirs.load_forecast_model(workdir)
+    model = loading.load_forecast_model(workdir)
     given = workdirs.load_test_recordings(workdir) if data is None else open_recordings(data)
     recordings = [model.space.admit(recording) for recording in given]
     horizon, history = model.config.data.horizon, min(history or model.memory, model.memory)
@@ -143,7 +144,7 @@ def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | N
     """The mean loss of drawing frames from their codes, or None if the model has no codes."""
     if "encoder" not in model.params:
         return None
-    frames = _sample_frames(recordings)
+    frames = spread_sets(recordings)
     return float(set_errors(model.reconstruct(frames), frames, model.space)["loss"].mean())
 
 
@@ -151,11 +152,11 @@ def _objective(model: Model, recordings: Sequence[Stored]) -> float | None:
     settings = model.config.encoder
     if "encoder" not in model.params or settings.winners == "all":
         return None
-    sets = pad_frames([model.space.to_model(frame) for frame in _sample_frames(recordings)])
+    sets = pad_frames([model.space.to_model(frame) for frame in spread_sets(recordings)])
     _, activity = kernels.hebbian_step(model.weights, *sets, settings.k, winners=settings.winners)
     return float(kernels.objective(activity[-1]).mean())
 
 
-def _sample_frames(recordings: Sequence[Stored]) -> PointSets:
+def spread_sets(recordings: Sequence[Stored]) -> PointSets:
     moments = spread_frames(recordings, lambda r: np.flatnonzero(r.counts), _MOST_FRAMES)
     return [r.points[r.rows(frame)].copy() for r, frame in visit(recordings, moments)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 from ml_collections import ConfigDict
 
 from hebbjax.data.stored import Stored
@@ -15,6 +16,7 @@ from hebbjax.evaluation.costs import compare_costs
 from hebbjax.evaluation.exhibits import make_exhibits
 from hebbjax.evaluation.sweep_scores import SweepScores
 from hebbjax.evaluation.timing import device_name
+from hebbjax.training import loading
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.configs import flatten
 from hebbjax.training.runs import Run
@@ -24,6 +26,7 @@ from hebbjax.training.sweep_configs import cell_configs, get_sweep_config, seeds
 FORMAT_VERSION = 1
 
 _CELLS = "cells"
+_CPU_GRID = 128
 
 
 def run_sweep(
@@ -37,8 +40,10 @@ def run_sweep(
     }
     if not (workdir / _CELLS).is_dir():
         workdirs.check_unused(workdir)
+    if sweep.convlstm.size > _CPU_GRID and jax.default_backend() == "cpu":
+        say("This ConvLSTM takes days on a CPU. The configs quick and two_hours are made for one.")
     cells: dict[str, list[dict[str, Any]]] = {}
-    for folder in train_all(runs, say):
+    for folder in train_all(workdir, runs, say):
         cells.setdefault(folder.name, []).append(cell_scores(folder, runs[folder].split))
     first = next(iter(runs.values()))
     paper = dict(flatten(get_sweep_config().to_dict()))
@@ -78,7 +83,7 @@ def complete_results(
         },
         "claims": judge_claims(scores, costs, sweep),
         "exhibits": make_exhibits(
-            lambda cell: workdirs.load(_folder(workdir, sweep.seed, cell)), run.split
+            lambda cell: loading.load(_folder(workdir, sweep.seed, cell)), run.split
         ),
     }
 

@@ -13,7 +13,7 @@ from hebbjax.data.sc2.events import ACTIONS
 from hebbjax.data.sc2.timeline import STATS, STINT, Timeline
 from hebbjax.data.stored import Stored
 from hebbjax.evaluation.workloads import Shape
-from hebbjax.training import workdir as workdirs
+from hebbjax.training import loading
 from hebbjax.training.configs import get_config
 from hebbjax.training.loop import run_epoch
 from hebbjax.training.runs import Run, run_stages
@@ -44,13 +44,12 @@ def build_stage(name: str, shape: Shape) -> Stage:
 
 def stepper(stage: Stage) -> Callable[[], float]:
     """Each call trains on for the stage's `STEPS`, and returns their mean loss."""
-    live, key = (
-        [jax.tree.map(jax.numpy.array, (stage.params, stage.optimizer_state))],
-        jax.random.key(0),
-    )
+    live = jax.tree.map(jax.numpy.array, (stage.params, stage.optimizer_state))
+    key = jax.random.key(0)
 
     def call() -> float:
-        live[0], loss = run_epoch(stage.learner, live[0], stage.data, key, 0, STEPS[stage.name])
+        nonlocal live
+        live, loss = run_epoch(stage.learner, live, stage.data, key, 0, STEPS[stage.name])
         return float(loss)
 
     return call
@@ -62,10 +61,10 @@ def build_forecast(name: str, shape: Shape) -> Callable[[], Any]:
         loops = 160 * np.arange(126)
         stats, actions = (np.ones((len(loops), 2, len(names))) for names in (STATS, ACTIONS))
         game = Timeline(loops, stats, actions, np.zeros(4_000, STINT), ("scv",), ("", ""), 1, "")
-        return functools.partial(workdirs.load_win_model().predict, game)
+        return functools.partial(loading.load_win_model().predict, game)
     run, stages = _untrained(FORECASTS[name], shape)
     params = jax.device_put({name: stage.params for name, stage in stages.items()})
-    model = workdirs.model_class(run.config.model)(run.config, run.space, params)
+    model = loading.model_class(run.config.model)(run.config, run.space, params)
     return functools.partial(model.predict, run.split.test[0].load().frames(0, 25), 25)
 
 
@@ -93,8 +92,7 @@ def _config(stage: str, shape: Shape) -> ConfigDict:
 def _drifting_sets(shape: Shape) -> Recording:
     """Like the kernels' sets, they hold between two thirds and all of `shape.points`."""
     rng = np.random.default_rng(0)
-    tracks = rng.random((shape.points, 2)) + rng.normal(0, 1e-3, (_FRAMES, shape.points, 2)).cumsum(
-        0
-    )
+    starts, moves = rng.random((shape.points, 2)), rng.normal(0, 1e-3, (_FRAMES, shape.points, 2))
+    tracks = starts + moves.cumsum(axis=0)
     sizes = np.linspace(-(-2 * shape.points // 3), shape.points, _FRAMES).round().astype(int)
     return Recording.from_frames([frame[:size] for frame, size in zip(tracks, sizes, strict=True)])

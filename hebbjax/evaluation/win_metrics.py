@@ -23,11 +23,7 @@ class Scorer:
 
     def score(self, predictions: Sequence[np.ndarray]) -> dict[str, Any]:
         p = np.concatenate(predictions)
-        errors = {
-            "log_loss": self._log_loss(p),
-            # An even call is half right.
-            "accuracy": (1 + np.sign(p - 0.5) * (2 * self._won - 1)) / 2,
-        }
+        errors = {"log_loss": self._log_loss(p), "accuracy": self._right(p)}
 
         def means(rows: np.ndarray) -> dict[str, Any]:
             ones = np.ones(len(p))
@@ -53,9 +49,13 @@ class Scorer:
     def _log_loss(self, p: Float[np.ndarray, " samples"]) -> Float[np.ndarray, " samples"]:
         return -np.log(np.where(self._won, p, 1 - p).clip(1e-9))
 
+    def _right(self, p: Float[np.ndarray, " samples"]) -> Float[np.ndarray, " samples"]:
+        """An even call is half right."""
+        return (1 + np.sign(p - 0.5) * (2 * self._won - 1)) / 2
+
     def _calibration(self, p: Float[np.ndarray, " samples"]) -> list[dict[str, Any]]:
         """By the probability given to the favourite, since which player is first means nothing."""
-        sure, right = np.maximum(p, 1 - p), (1 + np.sign(p - 0.5) * (2 * self._won - 1)) / 2
+        sure, right = np.maximum(p, 1 - p), self._right(p)
         index = np.minimum((2 * sure - 1) * _BINS, _BINS - 1).astype(int)
         return [
             {

@@ -100,7 +100,7 @@ def predict_each(
 
 
 def _load(workdir: str | Path | None) -> Any:
-    from hebbjax.training.workdir import load_win_model
+    from hebbjax.training.loading import load_win_model
 
     return load_win_model(workdir)
 

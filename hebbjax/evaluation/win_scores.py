@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from hebbjax.data.sc2.games import Game, Replays, read_decided_games
 from hebbjax.errors import InputError
 from hebbjax.evaluation.win_metrics import Scorer
-from hebbjax.training import win_trainer
+from hebbjax.training import loading, win_trainer
 from hebbjax.training import workdir as workdirs
 
 _LEAST_TRAINING_PAIRS = 3
@@ -39,8 +39,10 @@ def win_evaluate(
     """
     if folds is not None and hold_out is not None:
         raise InputError("give --folds or --hold_out, not both")
-    workdir = Path(workdir or workdirs.PRETRAINED).expanduser()
-    model = workdirs.load_win_model(workdir)
+    if replays is None and (folds is not None or hold_out is not None):
+        raise InputError("--folds and --hold_out train afresh, so they need --replays")
+    workdir = Path(workdir or loading.PRETRAINED).expanduser()
+    model = loading.load_win_model(workdir)
     games = (
         win_trainer.load_test_games(workdir)
         if replays is None

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,29 +11,20 @@ from jaxtyping import Array, Float
 from hebbjax.data import Recording
 from hebbjax.data.raster import pixel_centres, rasterise
 from hebbjax.models.conv_lstm import ConvLSTM
-from hebbjax.models.model import Model, PointSets
+from hebbjax.models.model import PointSets, RollingModel
 
 _STEP_BUCKET = 4
 
 
-class FrameModel(Model):
+class FrameModel(RollingModel):
     """A frame's points are the centres of its most probable pixels, so it draws nothing at random.
 
     A point off the image is seen at the nearest edge. A frame with more points than there are
     pixels starts again from the most probable.
     """
 
-    needs_counts: ClassVar[bool] = True
-
-    def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        return self._likeliest(self._roll(history, len(counts))[len(history) - 1 :], counts)
-
-    def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        """The paper's task: predicts every frame after the first, in the history and past it."""
-        return self._likeliest(self._roll(history, len(counts) - len(history) + 1), counts)
-
-    def _roll(self, history: Recording, steps: int) -> Float[np.ndarray, "time size size"]:
-        settings, length = self.config.convlstm, len(history) + steps - 1
+    def _roll(self, history: Recording, length: int) -> Float[np.ndarray, "time size size"]:
+        settings = self.config.convlstm
         images = np.zeros((length + -length % _STEP_BUCKET, settings.size, settings.size), bool)
         for time, frame in enumerate(history.frames()):
             images[time] = rasterise(onto_image(self.space.to_model(frame)), size=settings.size)
@@ -41,13 +32,13 @@ class FrameModel(Model):
         network = ConvLSTM(settings.channels, settings.kernel)
         return np.asarray(_apply(network, self.params["convlstm"], images, observed))[0, :length]
 
-    def _likeliest(
-        self, logits: Float[np.ndarray, "time size size"], counts: Sequence[int]
+    def _to_points(
+        self, outputs: Float[np.ndarray, "time size size"], counts: Sequence[int], seed: int
     ) -> PointSets:
-        centres = self.space.to_data(pixel_centres(logits.shape[-1]))
+        centres = self.space.to_data(pixel_centres(outputs.shape[-1]))
         return [
             centres[np.resize(np.argsort(-frame.ravel(), kind="stable"), count)]
-            for frame, count in zip(logits, counts, strict=True)
+            for frame, count in zip(outputs, counts, strict=True)
         ]
 
 

@@ -137,6 +137,27 @@ class Model(abc.ABC):
         return [self.space.to_data(np.asarray(p)[:n]) for p, n in zip(drawn, counts, strict=True)]
 
 
+class RollingModel(Model):
+    """A recurrent model, which predicts every next frame as it reads the history and past it."""
+
+    needs_counts: ClassVar[bool] = True
+
+    def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
+        outputs = self._roll(history, len(history) + len(counts) - 1)
+        return self._to_points(outputs[len(history) - 1 :], counts, seed)
+
+    def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
+        return self._to_points(self._roll(history, len(counts)), counts, seed)
+
+    @abc.abstractmethod
+    def _roll(self, history: Recording, length: int) -> np.ndarray:
+        """The network's first `length` outputs. Output t is about frame t + 1."""
+
+    @abc.abstractmethod
+    def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
+        """A set of the given size for each output."""
+
+
 def check_steps(steps: Any) -> None:
     if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= MAX_STEPS:
         raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps}")

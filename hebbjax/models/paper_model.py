@@ -11,22 +11,16 @@ from jaxtyping import Array
 from hebbjax.data import Recording
 from hebbjax.data.windows import bucket
 from hebbjax.models.latent_lstm import LatentLSTM
-from hebbjax.models.model import Model, PointSets
+from hebbjax.models.model import PointSets, RollingModel
 
 
-class PaperModel(Model):
+class PaperModel(RollingModel):
     """Its points are fresh draws in each frame, so they follow no individual."""
 
-    needs_counts = True
+    def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
+        return self._decode(outputs, counts, seed)
 
-    def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        return self._decode(self._roll(history, len(counts))[len(history) - 1 :], counts, seed)
-
-    def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        return self._decode(self._roll(history, len(counts) - len(history) + 1), counts, seed)
-
-    def _roll(self, history: Recording, steps: int) -> np.ndarray:
-        length = len(history) + steps - 1
+    def _roll(self, history: Recording, length: int) -> np.ndarray:
         codes = self._encode(history.frames())
         padded = np.pad(codes, ((0, bucket(length) - len(codes)), (0, 0)))
         observed = np.arange(len(padded)) < len(codes)

@@ -12,7 +12,6 @@ from hebbjax.data.sc2.timeline import Timeline
 
 BySide = Float[np.ndarray, "samples 2 _features"]
 
-FIVE_NUMBERS = ("workers", "army supply", "army value", "structure count", "tech score")
 RACES = ("Protoss", "Terran", "Zerg")
 
 # Each is added before taking the logarithm, so that small amounts make no large ratios.
@@ -36,7 +35,7 @@ PRIOR_SCALES = {"trends": 0.5, "structures": 0.2, "upgrades": 0.4, "army": 0.15,
 
 
 def five_numbers(timeline: Timeline) -> BySide:
-    """The write-up's inputs, in the order of `FIVE_NUMBERS`."""
+    """The write-up's inputs: workers, army supply, army value, structure count and tech score."""
     stat = timeline.stat
     structures = roles.by_role(timeline.owned(), timeline.kinds, list(roles.STRUCTURES))
     return np.stack(

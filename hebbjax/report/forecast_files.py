@@ -9,7 +9,7 @@ from hebbjax.data import Recording, save_recording
 from hebbjax.errors import InputError
 from hebbjax.evaluation.prediction import Prediction, predict_at
 from hebbjax.files import atomic_path
-from hebbjax.training.workdir import load_forecast_model
+from hebbjax.training.loading import load_forecast_model
 
 _DATA = (".csv", ".parquet", ".npz")
 _DRAWINGS = (".png", ".pdf", ".gif")

@@ -1,6 +1,5 @@
 """The whole paper, from recordings to a report."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from ml_collections import ConfigDict
 
 from hebbjax.data.stored import Data, open_recordings
 from hebbjax.evaluation.paper_results import complete_results, run_sweep
-from hebbjax.files import write_json
+from hebbjax.files import read_derived_json, write_json
 from hebbjax.report.paper_page import write_report
 from hebbjax.training.sweep_configs import get_sweep_config
 
@@ -34,7 +33,7 @@ def reproduce(
     sweep = get_sweep_config(config) if isinstance(config, str) else config
     summary = run_sweep(given, workdir, sweep, say)
     path, page = workdir / "results.json", workdir / "report.html"
-    results = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    results = read_derived_json(path) or {}
     # Measured times differ from run to run, so results that still stand are not made again.
     if any(results.get(name) != value for name, value in summary.items()):
         results = complete_results(summary, given, workdir, sweep)

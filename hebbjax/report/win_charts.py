@@ -8,9 +8,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hebbjax.data.sc2.games import printable
 from hebbjax.evaluation.win_prediction import WinPrediction
-from hebbjax.files import atomic_path
+from hebbjax.files import atomic_path, printable
 from hebbjax.report.figures import COLOURS, panels, save_figure
 
 _LEAST_GAMES = 10

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hebbjax.data.sc2.games import find_replays, printable
+from hebbjax.data.sc2.games import find_replays
 from hebbjax.errors import InputError
 from hebbjax.evaluation.win_prediction import predict_each
-from hebbjax.files import atomic_path
+from hebbjax.files import atomic_path, printable
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -41,7 +41,12 @@ def write_win_predictions(
             from hebbjax.report.win_charts import write_chart  # Matplotlib is slow to import.
 
             chart = (Path(charts).expanduser() / name if charts else out).with_suffix(".png")
-            write_chart(prediction, chart, overwrite)
+            try:
+                write_chart(prediction, chart, overwrite)
+            except InputError as error:
+                if not is_folder:
+                    raise
+                say(printable(f"No chart: {error}"))
     with (
         atomic_path(out, overwrite=overwrite) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,

@@ -1,10 +1,12 @@
 """Orbax checkpoints. They hold host arrays, so any device can read what any other wrote."""
 
 import shutil
+import zlib
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
 from absl import logging
 
@@ -13,9 +15,10 @@ from hebbjax.errors import InputError
 
 def save(path: Path, tree: Any) -> None:
     """Writes `tree` to a new folder, which appears only once it is whole."""
+    tree = jax.device_get(tree)
     try:
         with _checkpointer() as checkpointer:
-            checkpointer.save(path.resolve(), jax.device_get(tree), force=True)
+            checkpointer.save(path.resolve(), tree, force=True, custom_metadata=_checksums(tree))
     except (OSError, ValueError) as error:  # TensorStore's errors are ValueErrors.
         cause = str(error).partition(" [")[0]
         raise InputError(f"{path} cannot be written, so training stopped: {cause}") from error
@@ -30,9 +33,13 @@ def restore(path: Path, like: Any = None) -> Any:
     """Reads a checkpoint as NumPy arrays: in dicts and lists, or in the structure of `like`."""
     try:
         with _checkpointer() as checkpointer:
-            return checkpointer.restore(path.resolve(), item=jax.device_get(like))
+            tree = checkpointer.restore(path.resolve(), item=jax.device_get(like))
+            saved = checkpointer.metadata(path.resolve()).custom_metadata
     except Exception as error:  # Orbax and TensorStore raise anything, plain Exception included.
         raise InputError(f"the checkpoint {path} is damaged") from error
+    if saved and saved != _checksums(tree):  # Format version 1 has none.
+        raise InputError(f"the checkpoint {path} is damaged")
+    return tree
 
 
 def save_step(folder: Path, step: int, tree: Any) -> None:
@@ -50,6 +57,11 @@ def restore_latest(folder: Path, like: Any) -> Any | None:
         except InputError as error:
             logging.warning("%s; going back to before it", error)
     return None
+
+
+def _checksums(tree: Any) -> dict[str, list[int]]:
+    """Orbax checks no array's bytes. Sorted, since a tree may come back in other containers."""
+    return {"crc32": sorted(zlib.crc32(np.asarray(x).tobytes()) for x in jax.tree.leaves(tree))}
 
 
 def _checkpointer() -> ocp.Checkpointer:

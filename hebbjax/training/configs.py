@@ -173,6 +173,9 @@ def check_values(config: ConfigDict, choices: dict[str, tuple[str, ...]]) -> Non
             if not math.isfinite(value) or value < 0 or (value == 0 and not zero_allowed):
                 least = "0 or more" if zero_allowed else "positive"
                 raise InputError(f"config.{name} must be {least}, not {value}")
+            # JAX would wrap a larger seed, and overflow on a larger count.
+            if isinstance(value, int) and value >= (limit := 2 ** (32 if "seed" in name else 31)):
+                raise InputError(f"config.{name} must be below {limit:,}, not {value}")
 
 
 def check_config(config: ConfigDict) -> None:
@@ -185,8 +188,15 @@ def check_config(config: ConfigDict) -> None:
     _check_encoder(config.encoder, config.model)
 
 
+def check_k(encoder: ConfigDict) -> None:
+    if encoder.k > (narrowest := min(encoder.widths)):
+        raise InputError(
+            f"config.encoder.k is {encoder.k}, above the narrowest layer's width, {narrowest}"
+        )
+
+
 def _check_encoder(settings: ConfigDict, model: str) -> None:
-    k, widths, winners = settings.k, settings.widths, settings.winners
+    widths, winners = settings.widths, settings.winners
     if settings.data_share > 1:
         raise InputError(f"config.encoder.data_share must be at most 1, not {settings.data_share}")
     if winners != "distance" and (model == "forecaster" or settings.rule == "settling"):
@@ -199,10 +209,7 @@ def _check_encoder(settings: ConfigDict, model: str) -> None:
             "a Hebbian rule needs winners; with config.encoder.winners=all, set "
             "config.encoder.rule=backprop or config.encoder.steps=0"
         )
-    if k > min(widths):
-        raise InputError(
-            f"config.encoder.k is {k}, above the narrowest layer's width, {min(widths)}"
-        )
+    check_k(settings)
     if widths[-1] % 2:
         raise InputError(
             "the last of config.encoder.widths must be even: the decoder halves a code"

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import tensorboardX
+from tensorboardX import event_file_writer, summary
+from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from hebbjax.files import atomic_path
 
@@ -14,10 +16,12 @@ _LOG = "metrics.jsonl"
 
 
 def read_log(workdir: Path) -> list[dict[str, Any]]:
-    path = workdir / _LOG
-    # A line without its newline was cut short.
-    lines = path.read_text().split("\n")[:-1] if path.exists() else []
-    return [json.loads(line) for line in lines]
+    """The records, less any that a crash cut short."""
+    path, records = workdir / _LOG, []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with contextlib.suppress(ValueError):
+            records.append(json.loads(line))
+    return records
 
 
 @contextlib.contextmanager
@@ -33,15 +37,18 @@ def open_log(
         for record in read_log(workdir):
             if record["stage"] != stage or record["step"] < first_step:
                 print(json.dumps(record), file=file)
-    events = str(workdir.resolve() / "tensorboard" / stage)
-    with (
-        path.open("a") as file,
-        tensorboardX.SummaryWriter(events, purge_step=first_step) as board,
-    ):
+    (events := workdir.resolve() / "tensorboard" / stage).mkdir(parents=True, exist_ok=True)
+    # `SummaryWriter` writes from a thread, and blocks for ever once a full disk has killed it.
+    board = event_file_writer.EventsWriter(str(events / "events"), f".{first_step}")
+    with contextlib.closing(board), path.open("a") as file:
+        restart = SessionLog(status=SessionLog.START)
+        board.write_event(Event(wall_time=time.time(), step=first_step, session_log=restart))
 
         def log(step: int, metrics: dict[str, float]) -> None:
             print(json.dumps({"stage": stage, "step": step, **metrics}), file=file, flush=True)
             for name, value in metrics.items():
-                board.add_scalar(f"{stage}/{name}", value, step)
+                scalar = summary.scalar(f"{stage}/{name}", value)
+                board.write_event(Event(wall_time=time.time(), step=step, summary=scalar))
+            board.flush()
 
         yield log

@@ -68,8 +68,8 @@ class Progress:
         stage, (params, optimizer_state) = self._stage, live
         if not all(np.isfinite(value).all() for value in jax.tree.leaves((metrics, params))):
             raise InputError(
-                f"the {stage.name} diverged by step {step}; train in a new work directory with a "
-                f"lower --config.{stage.name}.learning_rate"
+                f"the {stage.name} diverged by step {step} in {self._workdir}; train in a new work "
+                f"directory with a lower --config.{stage.name}.learning_rate"
             )
         devices.on_leader(lambda: self._log(step, metrics))
         score, old = metrics[f"validation_{stage.score}"], self.state["progress"]

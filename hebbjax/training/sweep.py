@@ -1,5 +1,6 @@
 """Training many runs, one after another, with an estimate of the time first."""
 
+import contextlib
 import datetime
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,8 +20,8 @@ from hebbjax.training.trainer import train_runs
 _TRIAL_SECONDS = 0.1
 
 
-def train_all(runs: Mapping[Path, Run], say: Callable[[str], Any]) -> Iterator[Path]:
-    """Trains each unfinished run in its folder, and yields every folder once it is finished.
+def train_all(root: Path, runs: Mapping[Path, Run], say: Callable[[str], Any]) -> Iterator[Path]:
+    """Trains each unfinished run in its folder under `root`, and yields each once it is finished.
 
     Every folder is checked before any is written. Runs whose folders have the same name are taken
     to cost the same.
@@ -28,20 +29,19 @@ def train_all(runs: Mapping[Path, Run], say: Callable[[str], Any]) -> Iterator[P
     for folder, run in runs.items():
         workdirs.check_available(folder, run.description)
     pending = [folder for folder in runs if not workdirs.is_finished(folder)]
-    seconds: dict[str, float] = {}
-    if pending:
-        say(f"{len(pending)} of {len(runs)} cells to train. Timing a few steps of each...")
-    step_seconds: dict[Learner, float] = {}
-    for folder in pending:
-        if folder.name not in seconds:
-            seconds[folder.name] = _estimate(runs[folder], step_seconds)
-    for number, (folder, run) in enumerate(runs.items(), 1):
-        if folder in pending:
-            left = sum(seconds[other.name] for other in pending[pending.index(folder) :])
-            clock = datetime.timedelta(seconds=round(left))
-            say(f"[{number}/{len(runs)}] {folder}: about {clock} of training steps left")
-            train_runs({folder: run})
-        yield folder
+    with workdirs.lock(root) if pending else contextlib.nullcontext():
+        if pending:
+            say(f"{len(pending)} of {len(runs)} cells to train. Timing a few steps of each...")
+        step_seconds: dict[Learner, float] = {}
+        kinds = {folder.name: runs[folder] for folder in reversed(pending)}
+        seconds = {name: _estimate(run, step_seconds) for name, run in kinds.items()}
+        for number, (folder, run) in enumerate(runs.items(), 1):
+            if folder in pending:
+                left = sum(seconds[other.name] for other in pending[pending.index(folder) :])
+                clock = datetime.timedelta(seconds=round(left))
+                say(f"[{number}/{len(runs)}] {folder}: about {clock} of training steps left")
+                train_runs({folder: run})
+            yield folder
 
 
 def _estimate(run: Run, step_seconds: dict[Learner, float]) -> float:

@@ -11,7 +11,7 @@ from hebbjax import kernels
 from hebbjax.data.stored import Data, open_recordings
 from hebbjax.errors import InputError
 from hebbjax.models.model import Model
-from hebbjax.training import devices
+from hebbjax.training import devices, loading
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.configs import check_config, get_config
 from hebbjax.training.loop import run_together
@@ -40,7 +40,7 @@ def train(
     """
     workdir, config = Path(workdir).expanduser(), _checked(config)
     train_runs({workdir: Run.plan(open_recordings(recordings), config, rule)})
-    return workdirs.load_forecast_model(workdir)
+    return loading.load_forecast_model(workdir)
 
 
 def train_seeds(
@@ -62,7 +62,7 @@ def train_seeds(
         (own := copy.deepcopy(config)).seed = seed
         runs[workdir / f"seed-{seed}"] = Run.plan(given, own, rule)
     train_runs(runs)
-    return list(map(workdirs.load_forecast_model, runs))
+    return list(map(loading.load_forecast_model, runs))
 
 
 def train_runs(runs: Mapping[Path, Run]) -> None:

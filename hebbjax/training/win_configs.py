@@ -7,6 +7,8 @@ from ml_collections import ConfigDict
 from hebbjax.errors import InputError
 from hebbjax.training import configs
 
+WIN_MODELS = ("win", "win_paper")
+
 _CHANGES: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
@@ -43,7 +45,7 @@ def get_win_config(name: str = "default") -> ConfigDict:
 
 def check_win_config(config: ConfigDict) -> None:
     choices = {
-        "model": ("win", "win_paper"),
+        "model": WIN_MODELS,
         "encoder.rule": ("settling", "activity", "instar"),
         "encoder.winners": ("distance",),
     }
@@ -52,5 +54,4 @@ def check_win_config(config: ConfigDict) -> None:
         raise InputError("config.held_out_share must be below 1")
     if config.code and config.model == "win_paper":
         raise InputError("the write-up's network has five inputs, so it cannot take config.code")
-    if config.encoder.k > min(config.encoder.widths):
-        raise InputError("config.encoder.k is above the narrowest layer's width")
+    configs.check_k(config.encoder)

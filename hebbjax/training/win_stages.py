@@ -71,9 +71,8 @@ class BackpropLearner:
     ) -> tuple[Any, Any, Array]:
         def one_sample(x: Array, y: Array) -> tuple[Any, Array]:
             seen = win_network.forward(params, x)
-            return win_network.backward(params, x, y, seen).gradients, win_network.cost(
-                seen.y_hat, y
-            )
+            errors = win_network.backward(params, x, y, seen)
+            return errors.gradients, win_network.cost(seen.y_hat, y)
 
         gradients, costs = jax.vmap(one_sample)(*data.train.draw(self.batch_size, key))
         params = jax.tree.map(lambda p, g: p - self.learning_rate * g.mean(0), params, gradients)

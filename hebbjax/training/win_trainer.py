@@ -16,6 +16,7 @@ from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
 from hebbjax.models import win_features
 from hebbjax.models.win_model import WinModel
+from hebbjax.training import loading
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.feeding import Frames
 from hebbjax.training.hebbian_stage import hebbian_stage
@@ -83,7 +84,7 @@ def train_on_games(
             for game in test:
                 save_timeline(game.timeline, workdir / workdirs.TEST / f"{game.digest}.npz")
             workdirs.save_model(workdir, _run_stages(train, test or train, workdir, config))
-    return workdirs.load_win_model(workdir)
+    return loading.load_win_model(workdir)
 
 
 def load_test_games(workdir: Path) -> list[Game]:
@@ -102,7 +103,8 @@ def _run_stages(
     keys = jax.random.split(jax.random.key(config.seed), (2, 2))
     model = WinModel(config, {})
     if config.code:
-        frames = Frames(_sets(train), _sets(held_out), Space((0, 0), 1, "", None))
+        sets = _sets(train)  # Some rules keep their best epoch, which held-out games must not pick.
+        frames = Frames(sets, sets, Space((0, 0), 1, "", None))
         stage = hebbian_stage(config, frames, None, keys[0, 0])
         model.params["encoder"] = run_stage(stage, workdir, keys[0, 1])
     x, won = _samples(model, train)

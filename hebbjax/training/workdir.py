@@ -4,15 +4,15 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
-import pkgutil
 import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import filelock
 import jax
 import numpy as np
+from absl import logging
 from ml_collections import ConfigDict
 
 from hebbjax.data import save_recording
@@ -21,67 +21,22 @@ from hebbjax.data.splits import Split
 from hebbjax.data.stored import Stored, open_recordings
 from hebbjax.errors import InputError
 from hebbjax.files import write_json
-from hebbjax.models.win_model import WinModel
 from hebbjax.training import checkpoints
 from hebbjax.training.configs import settings_in_use
 
-if TYPE_CHECKING:
-    from hebbjax.models.model import Model
-
 FORMAT_VERSION = 2
-PRETRAINED = Path(__file__).parent.parent / "pretrained" / "win"
 
 _RUN, _MODEL, TEST, _LOCK = "run.json", "model", "test", ".lock"
-# Imported on use, so that a command loads only the libraries that its model needs.
-_MODELS = {
-    "forecaster": "forecaster:Forecaster",
-    "paper": "paper_model:PaperModel",
-    "convlstm": "frame_model:FrameModel",
-}
 _LIBRARIES = ("hebbjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
-
-
-def load(workdir: str | Path) -> Any:
-    """The model that `train` or `win-train` left in `workdir`, on the default device."""
-    workdir = Path(workdir).expanduser()
-    return (load_win_model if predicts_wins(workdir) else load_forecast_model)(workdir)
-
-
-def load_forecast_model(workdir: Path) -> "Model":
-    if predicts_wins(workdir):
-        raise InputError(f"{workdir} holds a win predictor; use it with win-predict")
-    run = read_run(workdir)
-    model = model_class(run["config"]["model"])
-    return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), _load_params(workdir))
-
-
-def model_class(name: str) -> type["Model"]:
-    return pkgutil.resolve_name(f"hebbjax.models.{_MODELS[name]}")
-
-
-def load_win_model(workdir: str | Path | None = None) -> WinModel:
-    """The win predictor in `workdir`, or the one that comes with hebbjax."""
-    workdir = Path(workdir or PRETRAINED).expanduser()
-    if not predicts_wins(workdir):
-        raise InputError(f"{workdir} holds no win predictor; make one with win-train")
-    return WinModel(ConfigDict(read_run(workdir)["config"]).lock(), _load_params(workdir))
-
-
-def predicts_wins(workdir: Path) -> bool:
-    return read_run(workdir)["config"]["model"] not in _MODELS
-
-
-def _load_params(workdir: Path) -> dict[str, Any]:
-    if not is_finished(workdir):
-        raise InputError(f"training in {workdir} has not finished; run it again to resume")
-    return jax.device_put(checkpoints.restore(workdir / _MODEL))
 
 
 def read_run(workdir: Path) -> dict[str, Any]:
     """The run's description, as `describe` made it."""
     path = workdir / _RUN
     if not path.is_file():
-        raise InputError(f"{workdir} is not a work directory: it has no {_RUN}")
+        inner = min([*workdir.glob(f"*/{_RUN}"), *workdir.glob(f"cells/*/*/{_RUN}")], default=None)
+        hint = f"; name a run inside it, such as {inner.parent}" if inner else ""
+        raise InputError(f"{workdir} is not a work directory: it has no {_RUN}{hint}")
     try:
         run = _from_json(path.read_text(encoding="utf-8"))
         version = run["hebbjax_workdir"]
@@ -153,15 +108,19 @@ def check_unused(workdir: Path) -> None:
         raise InputError(f"{workdir} holds other files; choose a new or empty work directory")
 
 
-@contextlib.contextmanager
-def claim(workdir: Path, run: dict[str, Any]) -> Iterator[None]:
-    """Holds `workdir` for this process alone, with the run's description in it."""
+def lock(workdir: Path) -> contextlib.AbstractContextManager[Any]:
+    """Holds `workdir` for this process alone."""
     workdir.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
+        return filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"another process is training in {workdir}") from None
-    with lock:
+
+
+@contextlib.contextmanager
+def claim(workdir: Path, run: dict[str, Any]) -> Iterator[None]:
+    """Locks `workdir`, with the run's description in it."""
+    with lock(workdir):
         check_available(workdir, run)
         if not (workdir / _RUN).exists():
             write_json(workdir / _RUN, run, indent=2)
@@ -169,7 +128,24 @@ def claim(workdir: Path, run: dict[str, Any]) -> Iterator[None]:
 
 
 def is_finished(workdir: Path) -> bool:
-    return (workdir / _MODEL).is_dir()
+    """Whether it holds a whole model. Training rebuilds a damaged one from its checkpoints."""
+    if not (workdir / _MODEL).is_dir():
+        return False
+    try:
+        checkpoints.restore(workdir / _MODEL)
+    except InputError as error:
+        logging.warning("%s; going back to before it", error)
+        return False
+    return True
+
+
+def load_params(workdir: Path) -> dict[str, Any]:
+    if not (workdir / _MODEL).is_dir():
+        raise InputError(f"training in {workdir} has not finished; run it again to resume")
+    try:
+        return jax.device_put(checkpoints.restore(workdir / _MODEL))
+    except InputError as error:
+        raise InputError(f"{error}; run the training again to rebuild it") from error
 
 
 def save_model(workdir: Path, params: dict[str, Any]) -> None:
@@ -197,14 +173,14 @@ def trained_on(workdir: Path) -> set[str]:
 
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
-    if [data["digest"] for data in old["data"]] != [data["digest"] for data in new["data"]]:
-        return f"its data differs: {', '.join(data['name'] for data in old['data'][:5])}"
     if old.get("custom_rule") != new.get("custom_rule"):
         return "its learning rule differs"
     settings = settings_in_use(old["config"])
     for name, value in settings_in_use(new["config"]).items():
         if settings.get(name) != value:
             return f"its config.{name} is {settings.get(name)}, not {value}"
+    if [data["digest"] for data in old["data"]] != [data["digest"] for data in new["data"]]:
+        return f"its data differs: {', '.join(data['name'] for data in old['data'][:5])}"
     return ""
 
 

@@ -24,17 +24,23 @@ def test_each_kind_of_workload_is_reported_with_the_device(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["decoder", "lstm", "convlstm"])
-def test_pytorch_trains_as_we_do(name):
-    pytest.importorskip("torch", reason="needs the benchmark extra")
+def test_pytorch_trains_as_we_do_given_the_same_draws(name, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the benchmark extra")
     from hebbjax.evaluation import torch_stages
 
     stage = stage_workloads.build_stage(name, workloads.Shape(16, 30, 32, 2))
+    noise = np.random.default_rng(0).standard_normal((30, 16), np.float32)
+    monkeypatch.setattr(jax.random, "normal", lambda _, shape, *__: np.resize(noise, shape))
+    monkeypatch.setattr(jax.random, "randint", lambda _, shape, *__: np.full(shape, 30))
+    monkeypatch.setattr(torch, "randn", lambda rows, *_, **__: torch.tensor(noise[:rows]))
+    monkeypatch.setattr(torch, "randint", lambda _, shape, **__: torch.full(shape, 30))
+    monkeypatch.setattr(torch, "randint_like", lambda like, _: torch.full_like(like, 30))
     ours = stage_workloads.stepper(stage)
     theirs = torch_stages.build(
         stage, stage_workloads.STEPS[name], "cpu", compiled=False, fused=True
     )
     for _ in range(3):
-        assert theirs() == pytest.approx(ours(), rel=0.15)
+        assert theirs() == pytest.approx(ours(), rel=0.01)
 
 
 @pytest.mark.parametrize("fused", [False, True])

@@ -7,7 +7,7 @@ from hypothesis import given, strategies
 from hebbjax.data.sc2 import events, replay, roles
 from hebbjax.data.sc2.timeline import OPENING_LOOPS, make_timeline
 from hebbjax.models import win_features
-from hebbjax.training.workdir import load_win_model
+from hebbjax.training.loading import load_win_model
 from tests import duels
 from tests.kernels.cases import SEEDS
 

@@ -1,4 +1,5 @@
 import dataclasses
+import errno
 import json
 import resource
 import signal
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from ml_collections import ConfigDict
+from tensorboardX.record_writer import RecordWriter
 
 from hebbjax import InputError
 from hebbjax.training import checkpoints, descent, loop, progress
@@ -77,6 +79,7 @@ def noisy_stage(**changes):
     ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
 def test_a_signal_saves_first_and_the_resumed_run_ends_as_an_unbroken_one(tmp_path, number, error):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     expected = loop.run_stage(noisy_stage(), tmp_path / "whole", KEY)
     interrupted = noisy_stage(
         stream=lambda epoch: signal.raise_signal(number) if epoch == 3 else ()
@@ -113,6 +116,25 @@ def test_a_checkpoint_that_cannot_be_written_is_named_and_harms_none(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [path.name for path in tmp_path.iterdir()] == ["1"]
     assert not checkpoints.restore_latest(tmp_path, {"x": np.ones(3)})["x"].any()
+
+
+def test_a_full_disk_under_the_event_file_stops_the_run(tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(RecordWriter, "flush", fail)
+    with pytest.raises(OSError, match="No space left"):
+        loop.run_stage(counting_stage(), tmp_path, KEY)
+
+
+def test_one_flipped_bit_is_noticed(tmp_path):
+    checkpoints.save(tmp_path / "c", {"x": np.random.default_rng(0).random((256, 128), np.float32)})
+    largest = max((tmp_path / "c").rglob("*"), key=lambda path: path.stat().st_size)
+    content = bytearray(largest.read_bytes())
+    content[len(content) // 2] ^= 1
+    largest.write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        checkpoints.restore(tmp_path / "c")
 
 
 def test_a_non_finite_loss_stops_the_run(tmp_path):

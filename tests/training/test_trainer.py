@@ -3,6 +3,7 @@ import json
 import shutil
 
 import filelock
+import jax
 import numpy as np
 import pytest
 
@@ -89,6 +90,14 @@ def test_a_moved_run_loads_by_a_relative_path(paper_run, tmp_path, monkeypatch, 
     monkeypatch.chdir(tmp_path)
     moved, original = (hebbjax.load(p).predict(skirmish.frames(0, 9)) for p in ("moved", paper_run))
     np.testing.assert_array_equal(moved, original)
+
+
+def test_a_damaged_model_is_rebuilt(paper_run, skirmish, tiny_config, tmp_path, caplog):
+    workdir = shutil.copytree(paper_run, tmp_path / "run")
+    shutil.rmtree(workdir / "model" / "d")
+    rebuilt = hebbjax.train(skirmish, workdir, tiny_config())
+    assert "model is damaged" in caplog.text
+    jax.tree.map(np.testing.assert_array_equal, rebuilt.params, hebbjax.load(paper_run).params)
 
 
 def test_what_cannot_be_loaded_is_named(paper_run, tmp_path):

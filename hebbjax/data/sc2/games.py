@@ -15,7 +15,7 @@ from hebbjax.data import batch, storage
 from hebbjax.data.sc2 import replay
 from hebbjax.data.sc2.timeline import Timeline, read_timeline
 from hebbjax.errors import InputError
-from hebbjax.files import atomic_path, cache_folder
+from hebbjax.files import atomic_path, cache_folder, printable
 
 Replays = str | Path | Sequence[str | Path]
 """Replay files, and folders that are searched with their subfolders."""
@@ -69,11 +69,6 @@ def read_decided_games(replays: Replays, say: Callable[[str], Any]) -> list[Game
     """The 1v1 games that have one winner, each once, in an order that file names do not change."""
     done = sorted(read_each(_read_decided, find_replays(replays), say), key=lambda done: done.path)
     return sorted({d.result.digest: d.result for d in done}.values(), key=lambda game: game.digest)
-
-
-def printable(path: Path | str) -> str:
-    """A file's name need not be valid UTF-8."""
-    return str(path).encode(errors="replace").decode()
 
 
 def save_timeline(timeline: Timeline, path: Path) -> None:

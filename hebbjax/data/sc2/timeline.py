@@ -57,7 +57,8 @@ class Timeline:
     """Sides are 0 and 1, for players 1 and 2.
 
     Attributes:
-        loops: When both players' statistics were sampled, which is every 160 loops.
+        loops: When both players' statistics were sampled, which is every 160 loops and when the
+            game ends.
         stats: The values named by `STATS`.
         actions: How many of each of `events.ACTIONS` each side had made, within the opening.
         stints: Records of type `STINT`, whose `kind` indexes `kinds`.
@@ -110,7 +111,7 @@ def make_timeline(replay: Replay) -> Timeline:
         if isinstance(event, events.PlayerStats) and event.player in (1, 2):
             values = [event.values[name] for name in STATS]
             samples.setdefault(event.loop, {}).setdefault(event.player, values)
-    # One player alone is sampled as they leave, which would give the result away.
+    # A player is also sampled on leaving. The first reading counts, and only if both have one.
     samples = {loop: players for loop, players in sorted(samples.items()) if len(players) == 2}
     if not samples:
         raise InputError("it holds no statistics of both players")
