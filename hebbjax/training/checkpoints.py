@@ -1,45 +1,50 @@
 """Orbax checkpoints. They hold host arrays, so any device can read what any other wrote."""
 
+import json
 import shutil
 import zlib
 from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 import orbax.checkpoint as ocp
 from absl import logging
 
 from hebbjax.errors import InputError
+from hebbjax.files import write_json
+
+_CHECKSUMS = "checksums.json"
 
 
 def save(path: Path, tree: Any) -> None:
     """Writes `tree` to a new folder, which appears only once it is whole."""
-    tree = jax.device_get(tree)
+    partial = path.resolve().with_name(f".partial.{path.name}")
     try:
         with _checkpointer() as checkpointer:
-            checkpointer.save(path.resolve(), tree, force=True, custom_metadata=_checksums(tree))
+            checkpointer.save(partial, jax.device_get(tree), force=True)
+        # Orbax leaves the full path here, which a work directory that is shared would give away.
+        (partial / "commit_success.txt").write_text("")
+        files = [file for file in sorted(partial.rglob("*")) if file.is_file()]
+        checksums = {file.relative_to(partial).as_posix(): _checksum(file) for file in files}
+        write_json(partial / _CHECKSUMS, checksums)
+        shutil.rmtree(path, ignore_errors=True)
+        partial.rename(path)
     except (OSError, ValueError) as error:  # TensorStore's errors are ValueErrors.
         cause = str(error).partition(" [")[0]
         raise InputError(f"{path} cannot be written, so training stopped: {cause}") from error
     finally:
-        for unfinished in path.parent.glob("*.orbax-checkpoint-tmp*"):
+        for unfinished in path.parent.glob(".partial.*"):
             shutil.rmtree(unfinished, ignore_errors=True)
-    # Orbax leaves the full path here, which a work directory that is shared would give away.
-    (path / "commit_success.txt").write_text("")
 
 
 def restore(path: Path, like: Any = None) -> Any:
     """Reads a checkpoint as NumPy arrays: in dicts and lists, or in the structure of `like`."""
     try:
+        _verify(path)
         with _checkpointer() as checkpointer:
-            tree = checkpointer.restore(path.resolve(), item=jax.device_get(like))
-            saved = checkpointer.metadata(path.resolve()).custom_metadata
+            return checkpointer.restore(path.resolve(), item=jax.device_get(like))
     except Exception as error:  # Orbax and TensorStore raise anything, plain Exception included.
         raise InputError(f"the checkpoint {path} is damaged") from error
-    if saved and saved != _checksums(tree):  # Format version 1 has none.
-        raise InputError(f"the checkpoint {path} is damaged")
-    return tree
 
 
 def save_step(folder: Path, step: int, tree: Any) -> None:
@@ -59,9 +64,16 @@ def restore_latest(folder: Path, like: Any) -> Any | None:
     return None
 
 
-def _checksums(tree: Any) -> dict[str, list[int]]:
-    """Orbax checks no array's bytes. Sorted, since a tree may come back in other containers."""
-    return {"crc32": sorted(zlib.crc32(np.asarray(x).tobytes()) for x in jax.tree.leaves(tree))}
+def _verify(path: Path) -> None:
+    """Orbax would restore flipped bits without a word. Format version 1 has no checksums."""
+    if (path / _CHECKSUMS).exists():
+        for name, checksum in json.loads((path / _CHECKSUMS).read_bytes()).items():
+            if _checksum(path / name) != checksum:
+                raise ValueError(f"{name} has changed")
+
+
+def _checksum(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())
 
 
 def _checkpointer() -> ocp.Checkpointer:
