@@ -80,6 +80,6 @@ def conv_lstm_stage(config: ConfigDict, frames: Frames, key: PRNGKeyArray) -> St
         length=length,
     )
     feed = dataclasses.replace(frames, prepare=as_pixels).feed(
-        settings.batch_size, key, length=length, most_checked=_VALIDATION_WINDOWS
+        settings, key, length=length, most_checked=_VALIDATION_WINDOWS
     )
     return learner.stage("convlstm", settings, feed.data, stream=feed.stream)

@@ -136,7 +136,7 @@ def end_to_end_stage(config: ConfigDict, frames: Frames, key: PRNGKeyArray) -> S
     learner = EndToEndLearner(
         settings.learning_rate, decoder, Encoder.of(settings), settings.widths
     )
-    data, stream = frames.feed(settings.batch_size, key)
+    data, stream = frames.feed(settings, key)
     return learner.stage("encoder", settings, data, stream=stream)
 
 
@@ -145,7 +145,7 @@ def decoder_stage(
 ) -> Stage:
     settings = config.decoder
     learner = DecoderLearner(settings.learning_rate, Decoder(frames.space.dim, settings.widths))
-    data, stream = _with_codes(frames, config, weights).feed(settings.batch_size, key)
+    data, stream = _with_codes(frames, config, weights).feed(settings, key)
     return learner.stage("decoder", settings, data, stream=stream)
 
 
@@ -162,7 +162,7 @@ def lstm_stage(
         decoded_frames=settings.decoded_frames,
     )
     data, stream = _with_codes(frames, config, params["encoder"]).feed(
-        settings.batch_size,
+        settings,
         key,
         length=length,
         most_checked=_VALIDATION_WINDOWS,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jaxtyping import Int, PRNGKeyArray
+from ml_collections import ConfigDict
 
 from hebbjax.data.recording import offsets_of
 from hebbjax.data.space import Space
@@ -23,6 +24,7 @@ from hebbjax.training.batches import (
 )
 
 _VALIDATION_FRAMES = 256
+_MOST_THINNING = 8
 
 
 class Feed(NamedTuple):
@@ -47,7 +49,7 @@ class Frames:
 
     def feed(
         self,
-        batch_size: int,
+        settings: ConfigDict,
         key: PRNGKeyArray,
         *,
         length: int = 1,
@@ -56,6 +58,9 @@ class Frames:
     ) -> Feed:
         """For a stage whose items are the runs of `length` frames that hold any point."""
         shards, (held_out, *_) = _shards(self.train, length), _shards(self.validation, length)
+        batch_size = settings.batch_size
+        if len(shards) > 1 and length == 1:
+            shards = _thinned(shards, settings.epoch_steps * batch_size)
         validation = self._table(held_out, UNPADDED)
         checked = jax.device_put(spread(_items(held_out, length)[0], most_checked))
         # Every shard gets the shapes of the largest, so that one compiled epoch serves them all.
@@ -81,6 +86,17 @@ def _shards(recordings: Sequence[Stored], length: int) -> list[Sequence[Stored]]
     if not usable:
         raise InputError(f"a part of the split has no {length} frames in a row that hold any point")
     return deal_shards(usable)
+
+
+def _thinned(shards: Sequence[Sequence[Stored]], frames: int) -> list[Sequence[Stored]]:
+    """Splits each shard into every n-th frame, so that an epoch encodes no more than it draws."""
+    stride = min(_MOST_THINNING, -(-max(_shape(shard).frames for shard in shards) // frames))
+    parts = [
+        [r.select(slice(first, None, stride)) for r in shard if r.counts[first::stride].any()]
+        for first in range(stride)
+        for shard in shards
+    ]
+    return [part for part in parts if part]
 
 
 def _shape(shard: Sequence[Stored]) -> TableShape:

@@ -61,7 +61,7 @@ def hebbian_stage(
     """Only the settling rule converges; with others, the best epoch is kept."""
     settings = config.encoder
     rule = rule or _RULES.get(settings.rule)
-    data, stream = frames.feed(settings.batch_size, key)
+    data, stream = frames.feed(settings, key)
     if rule is None:
         samples = spread(np.asarray(data.train.points)[: data.train.counts.sum()], _STARTING_POINTS)
         weights, state = kernels.init_from_data(settings.widths, samples, settings.k, key=key)

@@ -13,10 +13,10 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
         "model": "win_paper",
-        "win.steps": 500_000,
-        "win.epoch_steps": 25_000,
+        "win.steps": 1_000_000,
+        "win.epoch_steps": 50_000,
         "win.batch_size": 1,
-        "win.learning_rate": 0.05,
+        "win.learning_rate": 0.02,
     },
 }
 WIN_CONFIG_NAMES = tuple(_CHANGES)

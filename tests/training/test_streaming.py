@@ -5,12 +5,15 @@ import weakref
 import jax
 import numpy as np
 import pytest
+from ml_collections import ConfigDict
 
 import hebbjax
 from hebbjax import InputError
 from hebbjax.data import save_recording, sources, stored
 from hebbjax.data.space import Space
 from hebbjax.training.feeding import Frames
+
+BUDGET = ConfigDict({"batch_size": 4, "epoch_steps": 10})
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def games(tmp_path, monkeypatch):
 def test_shards_share_their_shapes_and_cover_every_window(games):
     given = stored.open_recordings(games)
     frames = Frames(given, given[:1], Space((0, 0), 1, "", None))
-    feed = frames.feed(4, jax.random.key(0), length=10)
+    feed = frames.feed(BUDGET, jax.random.key(0), length=10)
     shards = [feed.stream(epoch) for epoch in range(len(stored.deal_shards(given)))]
     assert len(shards) > 2
     assert len({str(jax.tree.map(np.shape, shard)) for shard in shards}) == 1
@@ -35,6 +38,15 @@ def test_shards_share_their_shapes_and_cover_every_window(games):
         starts = np.asarray(jax.vmap(shard.sampler.draw)(jax.random.split(shard.key, 200)))
         sizes = shard.train.counts[starts[..., None] + np.arange(10)]
         assert np.all((sizes > 0) & (sizes <= np.array(shard.sampler.capacities)[:, None]))
+
+
+def test_epochs_load_no_more_frames_than_they_draw_and_reach_them_all(games):
+    given = stored.open_recordings(games)
+    feed = Frames(given, given[:1], Space((0, 0), 1, "", None)).feed(BUDGET, jax.random.key(0))
+    tables = [feed.stream(epoch).train for epoch in range(40)]
+    assert len(tables[0].counts) <= 40 + len(given)
+    sizes = {table.points.tobytes(): table.counts.sum() for table in tables}
+    assert sum(sizes.values()) == sum(recording.counts.sum() for recording in given)
 
 
 def test_few_games_are_ever_in_memory_together(games, tmp_path, tiny_config, monkeypatch):
