@@ -58,7 +58,9 @@ def split_chunks(recordings: Sequence[Stored], window: int, seed: int) -> Split:
     shuffled = np.random.default_rng(seed).permutation(chunks)
     train, *held_out = np.split(shuffled, [-2 * held, -held])
     # Held-out chunks stay apart, or two neighbours would give many windows where others give one.
-    return Split(gather(train), *([gather(row[None])[0] for row in part] for part in held_out))
+    # They go by recording, so that a file on disk is read once for all of its chunks.
+    by_recording = (sorted(part, key=lambda row: row[0]) for part in held_out)
+    return Split(gather(train), *([gather(row[None])[0] for row in part] for part in by_recording))
 
 
 def sample_frames(recordings: Sequence[Stored], share: float, seed: int) -> list[Stored]:

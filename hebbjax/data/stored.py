@@ -72,12 +72,15 @@ Data = Recording | Stored | str | Path | Sequence[Recording | Stored | str | Pat
 
 def open_recordings(data: Data, options: TableOptions = DEFAULT_OPTIONS) -> list[Stored]:
     """Reads and checks each file once. Past `SHARD_POINTS` in all, files are read again on use."""
-    read = functools.lru_cache(maxsize=1)(lambda path: sources.read_recording(path, options))
+
+    @functools.lru_cache(maxsize=1)
+    def read(path: Path) -> Stored:
+        return Stored.of(sources.read_recording(path, options))
 
     def read_again(path: Path, digest: str) -> Recording:
-        if (recording := read(path)).digest() != digest:
+        if read(path).digest != digest:
             raise InputError(f"{path} has changed since it was first read")
-        return recording
+        return read(path).load()
 
     opened, points = [], 0
     for item in [data] if isinstance(data, Recording | Stored | str | Path) else data:
@@ -85,7 +88,7 @@ def open_recordings(data: Data, options: TableOptions = DEFAULT_OPTIONS) -> list
             opened.append(Stored.of(item) if isinstance(item, Recording) else item)
         elif isinstance(item, str | Path):
             for path in sources.find_files(item):
-                opened.append(stored := Stored.of(read(path)))
+                opened.append(stored := read(path))
                 if (points := points + stored.counts.sum()) > SHARD_POINTS:
                     load = functools.partial(read_again, path, stored.digest)
                     opened[-1] = dataclasses.replace(stored, load=load)

@@ -153,8 +153,7 @@ def save_model(workdir: Path, params: dict[str, Any]) -> None:
 
 
 def save_test_recordings(workdir: Path, test: Sequence[Stored]) -> None:
-    # By name, so that the chunks of one file are cut from one reading of it.
-    for index, recording in sorted(enumerate(test), key=lambda item: item[1].name):
+    for index, recording in enumerate(test):
         if not (path := workdir / TEST / f"{index}.npz").exists():
             save_recording(recording.load(), path)
 

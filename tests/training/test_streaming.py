@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 
 import hebbjax
 from hebbjax import InputError
-from hebbjax.data import save_recording, sources, stored
+from hebbjax.data import Recording, save_recording, sources, splits, stored
 from hebbjax.data.space import Space
 from hebbjax.training.feeding import Frames
 
@@ -64,6 +64,14 @@ def test_few_games_are_ever_in_memory_together(games, tmp_path, tiny_config, mon
     hebbjax.train(games, tmp_path / "run", config)
     assert hebbjax.evaluate(tmp_path / "run", games)["reconstruction_loss"] < 0.05
     assert max(most) < 8 < len(most)
+
+
+def test_a_files_held_out_chunks_cost_one_reading(games, monkeypatch):
+    chunks = splits.split_chunks(stored.open_recordings(games), window=2, seed=0).test
+    digests, digest = [], Recording.digest
+    monkeypatch.setattr(Recording, "digest", lambda self: digests.append(self) or digest(self))
+    assert sum(len(chunk.load()) for chunk in chunks) == 2 * len(chunks) > 20
+    assert len(digests) == len({recording.name for recording in digests})
 
 
 def test_a_file_that_changes_meanwhile_is_named(games):
