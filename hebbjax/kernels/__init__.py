@@ -13,6 +13,7 @@ from hebbjax.kernels._hebbian import (
     objective,
     respond,
 )
+from hebbjax.kernels._reductions import stored_transpose
 from hebbjax.kernels._settling import SettlingState, init_from_data, settling_step
 from hebbjax.kernels._winners import k_winners
 
@@ -39,5 +40,6 @@ __all__ = [
     "objective",
     "respond",
     "settling_step",
+    "stored_transpose",
     "tiled_convolution",
 ]
