@@ -89,7 +89,7 @@ def _nearest(
     def nearest_to_chunk(chunk: Array) -> Array:
         axes = zip(targets, _by_axis(chunk.swapaxes(0, 1)), strict=True)
         distances = add_up(_smooth_l1(target[:, :, None] - x[:, None]) for target, x in axes)
-        return nearest_points(to_keys(distances), tags).T
+        return nearest_points(to_keys(distances), tags[..., None], b.shape[1]).T
 
     # A set too large for one chunk is split by points.
     stored = b_mask.size // POINT_BLOCK

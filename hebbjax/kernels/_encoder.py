@@ -12,14 +12,15 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from hebbjax.kernels._reductions import (
     add_up,
-    map_in_chunks,
+    map_over_pieces,
     pool,
     positive_max,
+    stored,
     stored_transpose,
     take,
 )
 from hebbjax.kernels._sets import clean_sets
-from hebbjax.kernels._winners import check_k, mark_winners, to_keys
+from hebbjax.kernels._winners import check_k, lowest_keys, to_keys
 
 Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
 """One matrix a layer."""
@@ -92,7 +93,7 @@ def encode(
         columns, values = (array.reshape(k, *mask.shape) for array in last.outputs)
         return pool(columns, values, last.keys.shape[1], "max")
 
-    return map_in_chunks(encode_chunk, points, mask, cells_per_item=cells_per_set(layers, mask))
+    return map_over_pieces(encode_chunk, points, mask, cells_per_point=widest(layers)).max(axis=1)
 
 
 @jax.jit
@@ -130,9 +131,8 @@ def prepare_layers(weights: Weights, dim: int, k: int) -> list[Layer]:
     ]
 
 
-def cells_per_set(layers: Sequence[Layer], mask: Bool[Array, "batch points"]) -> int:
-    """The size of the largest table of distances that one set needs."""
-    return mask.shape[1] * max(len(layer.squared_norms) for layer in layers)
+def widest(layers: Sequence[Layer]) -> int:
+    return max(len(layer.squared_norms) for layer in layers)
 
 
 def run_layers(
@@ -150,14 +150,12 @@ def run_layers(
     inputs = Sparse(lax.broadcasted_iota(jnp.int32, coordinates.shape, 0), coordinates)
     for depth, layer in enumerate(layers):
         distances = _distances(layer, inputs) if depth else _exact_distances(layer, coordinates)
-        keys = to_keys(distances, live[:, None])
+        keys = stored(to_keys(distances, live[:, None]))
         # Computing the drives twice is cheaper than storing them; the barrier keeps the two apart.
         all_drives = _drives(layer, lax.optimization_barrier(inputs))
         largest = positive_max(all_drives)
-        if win_by == "dot":
-            _, winners = mark_winners(to_keys(largest[:, None] - all_drives), k)
-        else:
-            keys, winners = mark_winners(keys, k)
+        ranked = to_keys(largest[:, None] - all_drives) if win_by == "dot" else keys
+        winners = lowest_keys(ranked, k)
         drives = lax.map(functools.partial(_drive_of, layer, inputs), winners)
         fired = (drives > 0) & live[None]
         outputs = Sparse(winners, jnp.where(fired, drives, 0) / jnp.where(fired, largest[None], 1))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,11 @@ from hebbjax.kernels._encoder import (
     Sparse,
     Weights,
     Winners,
-    cells_per_set,
     prepare_layers,
     run_layers,
+    widest,
 )
-from hebbjax.kernels._reductions import map_in_chunks, pool, take
+from hebbjax.kernels._reductions import least_with_tag, map_over_pieces, pool, take
 from hebbjax.kernels._sets import clean_sets
 from hebbjax.kernels._winners import nearest_points, point_tags
 
@@ -82,25 +82,28 @@ def respond(
     points, mask = clean_sets(points, mask)
     layers = prepare_layers(weights, points.shape[2], k)
 
-    def respond_to_chunk(points: Array, mask: Array) -> list[tuple[Array, Sparse]]:
+    def respond_to_chunk(points: Array, mask: Array, tags: Array) -> list[tuple[Any, ...]]:
         sets, length = mask.shape
-        tags, first_rows = point_tags(points), jnp.arange(sets)[:, None] * length
         results = []
         for inputs, keys, outputs, fired in run_layers(layers, points, mask, k, winners):
             columns, ones = (a.reshape(k, sets, length) for a in (outputs.columns, fired))
             firings = pool(columns, ones.astype(jnp.int32), keys.shape[1], "add")
-            rows = first_rows + nearest_points(keys.reshape(sets, length, -1), tags)
-            results.append((firings, Sparse(*(take(array.T, rows) for array in inputs))))
+            candidates = least_with_tag(keys.reshape(sets, length, -1), tags[..., None])
+            results.append((firings, candidates, [a.T.reshape(sets, length, -1) for a in inputs]))
         return results
 
-    results = map_in_chunks(
-        respond_to_chunk, points, mask, cells_per_item=cells_per_set(layers, mask)
+    results = map_over_pieces(
+        respond_to_chunk, points, mask, point_tags(points), cells_per_point=widest(layers)
     )
-    sizes = jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32)
-    return [
-        Response(jnp.asarray(matrix, jnp.float32), firings, sizes, k, nearest)
-        for matrix, (firings, nearest) in zip(weights, results, strict=True)
-    ]
+    sizes, responses = jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32), []
+    for matrix, (firings, candidates, inputs) in zip(weights, results, strict=True):
+        batch, pieces, length, entries = inputs[0].shape
+        first_rows = jnp.arange(batch)[:, None] * pieces * length
+        rows = first_rows + nearest_points(*candidates, mask.shape[1])
+        nearest = Sparse(*(take(array.reshape(-1, entries), rows) for array in inputs))
+        matrix = jnp.asarray(matrix, jnp.float32)
+        responses.append(Response(matrix, firings.sum(axis=1), sizes, k, nearest))
+    return responses
 
 
 @functools.partial(jax.jit, static_argnames=("k", "rule", "winners"))

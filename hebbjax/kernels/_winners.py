@@ -1,7 +1,7 @@
 """Choosing by distance: each point's k nearest neurons, and each neuron's nearest point.
 
 Both work on keys, the bits of a squared distance read as an unsigned integer. Keys order as the
-distances do, their minimum is one instruction, and their sign bit is free to mark a winner.
+distances do, their minimum is one instruction, and their top bit is free to rule one out.
 """
 
 import functools
@@ -14,13 +14,12 @@ from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from hebbjax.kernels._reductions import (
     HIGHEST,
-    IN_BOUNDS,
+    least_with_tag,
     map_in_chunks,
     min_over_columns,
-    tag_of_min,
 )
 
-_WON = np.uint32(1 << 31)
+_TOP_BIT = np.uint32(1 << 31)
 _FARTHEST = np.uint32((1 << 31) - 1)
 
 
@@ -32,27 +31,33 @@ def to_keys(
     return bits | jnp.where(live, np.uint32(0), _FARTHEST)
 
 
-def mark_winners(
-    keys: UInt32[Array, "points neurons"], k: int
-) -> tuple[UInt32[Array, "points neurons"], Int[Array, "{k} points"]]:
-    """Finds each point's k lowest keys, lowest index first among equals, and marks them."""
+def lowest_keys(keys: UInt32[Array, "points neurons"], k: int) -> Int[Array, "{k} points"]:
+    """Where each point's k lowest keys are, lowest index first among equals.
+
+    The keys are only read. Striking winners out would make the cores fight over cache lines.
+    """
     points, neurons = keys.shape
+    index = jnp.arange(neurons, dtype=jnp.uint32)[None]
 
-    def next_winner(rank: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        keys, winners = state
-        lowest = min_over_columns(lambda keys: keys, keys)
-        winner = min_over_columns(
-            lambda keys, neuron: jnp.where(keys == lowest[:, None], neuron, HIGHEST),
-            keys,
-            jnp.arange(neurons, dtype=jnp.uint32)[None],
-        ).astype(jnp.int32)
-        cells = keys.reshape(-1).at[jnp.arange(points) * neurons + winner]
-        marked = cells.set(lowest | _WON, unique_indices=True, **IN_BOUNDS)
-        return marked.reshape(points, neurons), winners.at[rank].set(winner)
+    def next_winner(rank: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+        last_key, after_last, winners = state
 
-    # XLA would unroll a single pass, and then compute the keys again for each of their readers.
-    passes = lax.optimization_barrier(jnp.int32(1)) if k == 1 else k
-    return lax.fori_loop(0, passes, next_winner, (keys, jnp.zeros((k, points), jnp.int32)))
+        def unless_won(keys: Array, index: Array) -> Array:
+            # For the winners so far, this difference wraps round and so has its top bit set.
+            excess = keys - last_key[:, None] - (index < after_last[:, None]).astype(jnp.uint32)
+            return keys | (excess & _TOP_BIT)
+
+        lowest = min_over_columns(unless_won, keys, index)
+        first = jnp.where(lowest == last_key, after_last, 0)
+
+        def past_first(keys: Array, index: Array) -> Array:
+            return jnp.where(keys == lowest[:, None], index - first[:, None], HIGHEST)
+
+        winner = first + min_over_columns(past_first, keys, index)
+        return lowest, winner + 1, winners.at[rank].set(winner.astype(jnp.int32))
+
+    none = jnp.zeros(points, jnp.uint32)
+    return lax.fori_loop(0, k, next_winner, (none, none, jnp.zeros((k, points), jnp.int32)))[2]
 
 
 @functools.partial(jax.jit, static_argnames="k")
@@ -64,7 +69,7 @@ def k_winners(distances: Float[Array, "*points neurons"], k: int = 5) -> Int[Arr
     *points, neurons = distances.shape
     check_k(k, neurons)
     winners = map_in_chunks(
-        lambda rows: mark_winners(to_keys(rows), k)[1].T,
+        lambda rows: lowest_keys(to_keys(rows), k).T,
         distances.astype(jnp.float32).reshape(-1, neurons),
         cells_per_item=neurons,
     )
@@ -90,11 +95,12 @@ def point_tags(points: Float[Array, "batch points dim"]) -> UInt32[Array, "batch
 
 
 def nearest_points(
-    keys: UInt32[Array, "batch points neurons"], tags: UInt32[Array, "batch points"]
+    keys: UInt32[Array, "batch points neurons"],
+    tags: UInt32[Array, "batch points #neurons"],
+    points: int,
 ) -> Int[Array, "batch neurons"]:
-    """Each neuron's nearest point in each set, whether or not the keys are marked."""
-    nearest = tag_of_min(keys & _FARTHEST, tags[..., None])
-    return (nearest & _index_bits(tags.shape[1])).astype(jnp.int32)
+    """The index of each neuron's nearest candidate, in sets of `points` points."""
+    return (least_with_tag(keys, tags)[1] & _index_bits(points)).astype(jnp.int32)
 
 
 def _index_bits(points: int) -> np.uint32:

@@ -6,6 +6,7 @@ from hypothesis import given
 
 import hebbjax
 from hebbjax import kernels
+from hebbjax.kernels import _reductions
 from tests.kernels import reference
 from tests.kernels.cases import GARBAGE, SEEDS, SHAPES, random_sets, random_weights
 
@@ -27,6 +28,22 @@ def test_step_and_encode_match_the_equations(batch, length, sizes, k, seed, garb
     assert_step_matches(weights, points, mask, sets, k)
     codes = [reference.encode(weights, points, k) for points in sets]
     np.testing.assert_allclose(hebbjax.encode(weights, points, mask, k), codes, atol=2e-5)
+
+
+def test_sets_and_layers_too_large_for_the_cache(monkeypatch):
+    monkeypatch.setattr(_reductions, "_CPU_CHUNK_CELLS", 128)
+    rng = np.random.default_rng(0)
+    weights = random_weights(rng, (2, 12, 22))
+    points, mask, sets = random_sets(rng, 3, 53, 2)
+    assert_step_matches(weights, points, mask, sets, k=3)
+    codes = [reference.encode(weights, points, 3) for points in sets]
+    np.testing.assert_allclose(hebbjax.encode(weights, points, mask, 3), codes, atol=2e-5)
+
+
+def test_winners_of_a_wide_layer_full_of_ties():
+    distances = np.random.default_rng(0).integers(400, size=(9, 2_100)).astype(np.float32)
+    expected = np.argsort(distances, kind="stable")[:, :12]
+    np.testing.assert_array_equal(kernels.k_winners(distances, 12), expected)
 
 
 @given(seed=SEEDS)
