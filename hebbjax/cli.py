@@ -56,7 +56,9 @@ def run(binary: Callable[[], None]) -> NoReturn:
         if len(argv) > 1:
             raise InputError(f"unexpected argument {argv[1]!r}; pass values as --flag=value")
         if not flags.FLAGS["verbosity"].present:
-            logging.set_verbosity(logging.WARNING)  # Orbax narrates every save.
+            # Orbax narrates every save, and its threads log tracebacks of what it then raises.
+            logging.set_verbosity(logging.WARNING)
+            logging.get_absl_logger().addFilter(lambda record: not record.exc_info)
         _use_compile_cache()
         binary()
 

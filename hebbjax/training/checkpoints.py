@@ -30,7 +30,7 @@ def save(path: Path, tree: Any) -> None:
         shutil.rmtree(path, ignore_errors=True)
         partial.rename(path)
     except (OSError, ValueError) as error:  # TensorStore's errors are ValueErrors.
-        cause = str(error).partition(" [")[0]
+        cause = getattr(error, "strerror", "") or str(error).partition(" [")[0].rpartition(": ")[2]
         raise InputError(f"{path} cannot be written, so training stopped: {cause}") from error
     finally:
         for unfinished in path.parent.glob(".partial.*"):
