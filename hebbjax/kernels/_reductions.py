@@ -49,7 +49,7 @@ def stored_transpose(matrix: Shaped[Array, "rows columns"]) -> Shaped[Array, "co
     rows, columns = matrix.shape
     if matrix.size > _CPU_CHUNK_CELLS:
         # XLA's own copy is blocked, which pays past the cache.
-        return stored(matrix.T.ravel()).reshape(columns, rows)
+        return stored(matrix.T)
     return take(matrix.reshape(-1), jnp.arange(rows)[None] * columns + jnp.arange(columns)[:, None])
 
 
@@ -68,10 +68,7 @@ def min_over_columns(
     # The last slice may overlap the one before, which a minimum does not mind.
     starts = [min(start, columns - width) for start in range(0, columns, width)]
     parts = (value(*(table[:, start : start + width] for table in tables)) for start in starts)
-    folded = functools.reduce(jnp.minimum, parts)
-    if width > _UNROLLED_REDUCTION:
-        return min_over_columns(lambda folded: folded, folded)
-    return folded.min(axis=1)
+    return functools.reduce(jnp.minimum, parts).min(axis=1)
 
 
 @jax.custom_jvp

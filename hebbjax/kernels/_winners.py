@@ -17,10 +17,14 @@ from hebbjax.kernels._reductions import (
     least_with_tag,
     map_in_chunks,
     min_over_columns,
+    pad_axis,
+    stored,
+    take,
 )
 
 _TOP_BIT = np.uint32(1 << 31)
 _FARTHEST = np.uint32((1 << 31) - 1)
+_WIDE, _GROUP = 1024, 32
 
 
 def to_keys(
@@ -32,12 +36,24 @@ def to_keys(
 
 
 def lowest_keys(keys: UInt32[Array, "points neurons"], k: int) -> Int[Array, "{k} points"]:
-    """Where each point's k lowest keys are, lowest index first among equals.
-
-    The keys are only read. Striking winners out would make the cores fight over cache lines.
-    """
+    """Where each point's k lowest keys are, lowest index first among equals."""
     points, neurons = keys.shape
-    index = jnp.arange(neurons, dtype=jnp.uint32)[None]
+    if neurons < max(_WIDE, 2 * k * _GROUP):
+        return _select(keys, jnp.arange(neurons, dtype=jnp.uint32)[None], k)
+    # The winners lie in the k groups of neighbours with the lowest minima, so one pass will do.
+    groups = -(-neurons // _GROUP)
+    grouped = pad_axis(keys, 1, groups * _GROUP, _FARTHEST).reshape(-1, _GROUP)
+    best = lowest_keys(stored(grouped.min(axis=1)).reshape(points, groups), k).T
+    candidates = take(grouped, jnp.arange(points)[:, None] * groups + best)
+    index = (best[..., None] * _GROUP + jnp.arange(_GROUP)[None, None]).astype(jnp.uint32)
+    return _select(*(stored(a).reshape(points, k * _GROUP) for a in (candidates, index)), k)
+
+
+def _select(
+    keys: UInt32[Array, "points columns"], index: UInt32[Array, "#points columns"], k: int
+) -> Int[Array, "{k} points"]:
+    """The keys are only read. Striking winners out would make the cores fight over cache lines."""
+    points = len(keys)
 
     def next_winner(rank: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         last_key, after_last, winners = state
