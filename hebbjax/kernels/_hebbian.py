@@ -96,10 +96,10 @@ def respond(
         respond_to_chunk, points, mask, point_tags(points), cells_per_point=widest(layers)
     )
     sizes, responses = jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32), []
-    for matrix, (firings, candidates, inputs) in zip(weights, results, strict=True):
+    for matrix, (firings, (keys, tags), inputs) in zip(weights, results, strict=True):
         batch, pieces, length, entries = inputs[0].shape
         first_rows = jnp.arange(batch)[:, None] * pieces * length
-        rows = first_rows + nearest_points(*candidates, mask.shape[1])
+        rows = first_rows + nearest_points(keys, tags, mask.shape[1])
         nearest = Sparse(*(take(array.reshape(-1, entries), rows) for array in inputs))
         matrix = jnp.asarray(matrix, jnp.float32)
         responses.append(Response(matrix, firings.sum(axis=1), sizes, k, nearest))

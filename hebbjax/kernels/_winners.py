@@ -46,7 +46,8 @@ def lowest_keys(keys: UInt32[Array, "points neurons"], k: int) -> Int[Array, "{k
     best = lowest_keys(stored(grouped.min(axis=1)).reshape(points, groups), k).T
     candidates = take(grouped, jnp.arange(points)[:, None] * groups + best)
     index = (best[..., None] * _GROUP + jnp.arange(_GROUP)[None, None]).astype(jnp.uint32)
-    return _select(*(stored(a).reshape(points, k * _GROUP) for a in (candidates, index)), k)
+    keys, index = (stored(a).reshape(points, k * _GROUP) for a in (candidates, index))
+    return _select(keys, index, k)
 
 
 def _select(
