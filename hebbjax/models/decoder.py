@@ -10,6 +10,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from hebbjax import kernels
 
+# Products are faster on rows of whole cache lines.
+_CACHE_LINE = 16
+
 
 class Decoder(nn.Module):
     """Reads a code as a mean and a log-variance, and maps each draw to one point.
@@ -33,16 +36,16 @@ class Decoder(nn.Module):
         spread = jnp.exp(0.5 * log_variance)
         noise = jax.random.normal(key, (max(draws), mean.shape[1]), codes.dtype)
         noise = kernels.stored_transpose(jax.lax.optimization_barrier(noise))
-        x = jnp.hstack(
-            [
-                (mean[slot] + spread[slot] * noise[:, None, :count]).reshape(len(noise), -1)
-                for slot, count in enumerate(draws)
-            ]
-        )
+        parts = [
+            (mean[slot] + spread[slot] * noise[:, None, :count]).reshape(len(noise), -1)
+            for slot, count in enumerate(draws)
+        ]
+        points = codes.shape[1] * sum(draws)
+        x = jnp.hstack([*parts, jnp.zeros((len(noise), -points % _CACHE_LINE), codes.dtype)])
         x = kernels.across_devices(x, axis=1)
         for depth, width in enumerate((*self.widths, self.dim)):
             x = _Dense(width, name=f"Dense_{depth}")(nn.relu(x) if depth else x)
-        return stack_slots(x.T, draws, codes.shape[1])
+        return stack_slots(x.T[:points], draws, codes.shape[1])
 
 
 class _Dense(nn.Module):
