@@ -24,7 +24,7 @@ def nearest(
 
 def length(vectors: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n"]:
     # NumPy is slow along a short last axis.
-    return np.sqrt(sum(axis * axis for axis in np.moveaxis(vectors, -1, 0)))
+    return np.asarray(np.sqrt(sum(axis * axis for axis in np.moveaxis(vectors, -1, 0))))
 
 
 def log_length(vectors: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n"]:

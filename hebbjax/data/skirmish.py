@@ -66,7 +66,7 @@ class Skirmish:
         workers = max(1, round(_WORKER_SHARE * max_units / 2))
         self._is_worker = rank < workers
         # A soldier is trained once the round's strength reaches its slot's.
-        self._strength_needed = (rank - workers) / max(1, rank[-1] + 1 - workers)
+        self._strength_needed = (rank - workers) / max(1, int(rank[-1]) + 1 - workers)
         # A sunflower spiral packs any number of soldiers evenly.
         seat = np.maximum(rank - workers, 0)
         self._formation = 0.9 * np.sqrt(seat) * np.exp(1j * math.pi * (3 - math.sqrt(5)) * seat)

@@ -69,7 +69,8 @@ def sample_frames(recordings: Sequence[Stored], share: float, seed: int) -> list
         [np.insert(np.argwhere(r.counts), 0, index, axis=1) for index, r in enumerate(recordings)]
     )
     kept = np.random.default_rng(seed).permutation(frames)[: max(1, round(share * len(frames)))]
-    return [recordings[i].select(kept[kept[:, 0] == i, 1]) for i in np.unique(kept[:, 0])]
+    used = np.unique(kept[:, 0]).tolist()
+    return [recordings[index].select(kept[kept[:, 0] == index, 1]) for index in used]
 
 
 def _hold_out(

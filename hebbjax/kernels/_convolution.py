@@ -84,5 +84,5 @@ def _transforms(tile: int, taps: int) -> tuple[np.ndarray, ...]:
     z = np.kron(dft[:tile].conj(), [1 - 1j, -1 - 1j, 1j]) / span
     back_across = np.concatenate([z.real, z.imag])
     back_down = np.fft.irfft(np.kron(np.eye(half), [1, 1j]), span, axis=0)[:tile]
-    across, back_across = (np.tile(m, (half, 1, 1)) for m in (across, back_across))
-    return tuple(m.astype(np.float32) for m in (down, across, of_kernel, back_across, back_down))
+    forth, back = (np.tile(m, (half, 1, 1)) for m in (across, back_across))
+    return tuple(m.astype(np.float32) for m in (down, forth, of_kernel, back, back_down))

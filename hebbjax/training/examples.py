@@ -63,7 +63,7 @@ def make_examples(
             read = np.unique((moments[own, 1:] + np.arange(-CODE_LAG, horizon + 1)).clip(0))
             first = sum(map(len, excerpts))
             excerpts.append(recording.unlabelled().select(read))
-            views = zip(moments[own, 1], lengths[own], labelled[own], strict=True)
+            views = zip(moments[own, 1], lengths[own], labelled[own].tolist(), strict=True)
             for frame, history, has_ids in _histories(recording, list(views), space.stride):
                 place = first + np.searchsorted(read, frame)
                 frames.append(place - np.minimum([0, CODE_LAG], len(history) - 1))
@@ -113,7 +113,7 @@ def _histories(
     linked, place = link(recording.select(needed), stride), np.cumsum(needed) - 1
     for frame, length, labelled in views:
         if not labelled or recording.ids is None:
-            history = recent(history_at(linked, place[frame], length))
+            history = recent(history_at(linked, int(place[frame]), length))
             yield (
                 frame,
                 history if labelled else dataclasses.replace(history, owners=None, types=None),
