@@ -28,4 +28,5 @@ $(VENV)/installed: pyproject.toml
 	test -d $(BIN) || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[test,sc2]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps pysc2==4.0.0
 	touch $@

@@ -10,6 +10,7 @@ import jax
 import pytest
 
 import hebbjax
+from tests import shape_checks
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 STAGES = ("encoder", "decoder", "lstm", "forecaster", "convlstm")
@@ -38,6 +39,7 @@ TINY_SETTINGS = {
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_numpy_rank_promotion", "raise")
+shape_checks.install("hebbjax.kernels", "hebbjax.models")
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None)
 hypothesis.settings.load_profile("quick")
 

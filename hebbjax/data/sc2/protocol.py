@@ -7,32 +7,34 @@ usual workaround, protobuf's pure-Python mode, is far slower and is too late onc
 
 import ast
 import importlib
-import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
 
+lazy import s2clientprotocol
+lazy from absl import flags
+lazy from google.protobuf import descriptor_pb2, descriptor_pool
+lazy from google.protobuf.internal import builder
+
 from hebbjax.errors import InputError
+
+_INSTALL = 'in a clone of hebbjax, run: pip install ".[sc2]" && pip install --no-deps pysc2==4.0.0'
 
 
 def import_pysc2(name: str) -> ModuleType:
     """Imports `pysc2.<name>`, ready for use whether or not the program has parsed absl flags."""
-    from absl import flags
-
-    if importlib.util.find_spec("pysc2") is None:
-        raise InputError('playing a replay needs pysc2: pip install "hebbjax[sc2]"')
-    import_messages("sc2api")  # It depends on all the others.
-    module = importlib.import_module(f"pysc2.{name}")
+    try:
+        importlib.import_module("pysc2")
+        import_messages("sc2api")  # It depends on all the others.
+        module = importlib.import_module(f"pysc2.{name}")
+    except ModuleNotFoundError as error:
+        raise InputError(f"playing a replay needs the module {error.name}; {_INSTALL}") from error
     flags.FLAGS.mark_as_parsed()  # pysc2 reads its own flags; their defaults are what we want.
     return module
 
 
 def import_messages(name: str) -> ModuleType:
     """Imports `s2clientprotocol.<name>_pb2`, after which a plain import finds it too."""
-    import s2clientprotocol
-    from google.protobuf import descriptor_pb2, descriptor_pool
-    from google.protobuf.internal import builder
-
     module_name = f"s2clientprotocol.{name}_pb2"
     if module_name in sys.modules:
         return sys.modules[module_name]

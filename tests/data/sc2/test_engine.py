@@ -193,6 +193,20 @@ import pysc2.run_configs
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{install.folder}\n"
 
 
+@pytest.mark.parametrize("missing", ["pysc2", "s2clientprotocol", "portpicker", "websocket"])
+def test_a_missing_library_is_named_with_the_install_commands(missing):
+    code = f"""
+import sys
+sys.modules["{missing}"] = None
+from hebbjax.data.sc2 import launcher
+launcher.game_folder()
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    message = result.stderr.splitlines()[-1]
+    assert f"InputError: playing a replay needs the module {missing};" in message
+    assert message.endswith('pip install ".[sc2]" && pip install --no-deps pysc2==4.0.0')
+
+
 def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path):
     (tmp_path / "in").mkdir()
     names = {
