@@ -20,7 +20,7 @@ def save(path: Path, tree: Any) -> None:
     """Writes `tree` to a new folder, which appears only once it is whole."""
     partial = path.resolve().with_name(f".partial.{path.name}")
     try:
-        with _checkpointer() as checkpointer:
+        with _writer() as checkpointer:
             checkpointer.save(partial, jax.device_get(tree), force=True)
         # Orbax leaves the full path here, which a work directory that is shared would give away.
         (partial / "commit_success.txt").write_text("")
@@ -41,8 +41,8 @@ def restore(path: Path, like: Any = None) -> Any:
     """Reads a checkpoint as NumPy arrays: in dicts and lists, or in the structure of `like`."""
     try:
         _verify(path)
-        with _checkpointer() as checkpointer:
-            return checkpointer.restore(path.resolve(), item=jax.device_get(like))
+        with _alone():
+            return ocp.v1.load(path.resolve(), jax.device_get(like))
     except Exception as error:  # Orbax and TensorStore raise anything, plain Exception included.
         raise InputError(f"the checkpoint {path} is damaged") from error
 
@@ -76,10 +76,17 @@ def _checksum(file: Path) -> int:
     return zlib.crc32(file.read_bytes())
 
 
-def _checkpointer() -> ocp.Checkpointer:
-    """One that acts alone. Orbax's default would wait for every process of a distributed run."""
-    process = jax.process_index()
-    alone = ocp.options.MultiprocessingOptions(primary_host=process, active_processes={process})
+def _alone() -> ocp.v1.Context:
+    """Orbax's default would wait for every process of a distributed run."""
+    context = ocp.v1.Context()
+    context.multiprocessing.primary_host = jax.process_index()
+    context.multiprocessing.active_processes = {jax.process_index()}
+    return context
+
+
+def _writer() -> ocp.Checkpointer:
+    """Only the leader saves, and `v1.save` waits for every process, whichever are active."""
+    alone = _alone().multiprocessing.v0()
     handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
