@@ -8,6 +8,7 @@ from absl import flags
 
 from hebbjax import cli, data_flags
 from hebbjax.data.summary import format_summary
+lazy from hebbjax.report.recording_picture import write_picture
 
 flags.adopt_module_key_flags(data_flags)
 _JSON = flags.DEFINE_bool("json", False, "Print one JSON object.")
@@ -18,8 +19,6 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace --out if it holds so
 def main() -> None:
     recordings = data_flags.read()
     if _OUT.value:
-        from hebbjax.report.recording_picture import write_picture  # Matplotlib is slow to import.
-
         write_picture(recordings, _OUT.value, overwrite=_OVERWRITE.value)
     print(format_summary(recordings, as_json=_JSON.value))
 

@@ -17,6 +17,11 @@ from tqdm import tqdm
 
 import hebbjax
 from hebbjax import InputError, cli, data_flags
+lazy from hebbjax.report.figures import picture_path
+lazy from hebbjax.report.scores import format_evaluation
+lazy from hebbjax.report.win_charts import write_score_plot
+lazy from hebbjax.report.win_tables import format_win_scores
+lazy from hebbjax.training.loading import predicts_wins
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.")
@@ -33,10 +38,6 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a --plot that holds 
 
 
 def main() -> None:
-    from hebbjax.report.scores import format_evaluation
-    from hebbjax.report.win_tables import format_win_scores
-    from hebbjax.training.loading import predicts_wins
-
     if not (_WORKDIR.value or _REPLAYS.value):
         raise InputError("name a run with --workdir, or replays with --replays")
     wins = not _WORKDIR.value or predicts_wins(Path(_WORKDIR.value).expanduser())
@@ -55,9 +56,6 @@ def _score_forecasts() -> dict[str, Any]:
 
 
 def _score_wins() -> dict[str, Any]:
-    from hebbjax.report.figures import picture_path
-    from hebbjax.report.win_charts import write_score_plot
-
     plot = picture_path(_PLOT.value) if _PLOT.value else None
     result = hebbjax.win_evaluate(
         _WORKDIR.value,

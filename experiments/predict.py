@@ -9,6 +9,7 @@ from typing import Any
 from absl import flags
 
 from hebbjax import cli, data_flags
+lazy from hebbjax.report.forecast_files import write_forecast
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.", required=True)
@@ -31,8 +32,6 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace files that hold some
 
 
 def main() -> None:
-    from hebbjax.report.forecast_files import write_forecast
-
     options: dict[str, Any] = {
         flag.name: flag.value for flag in (_FRAME, _STEPS, _SEED, _OVERWRITE)
     }

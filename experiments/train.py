@@ -12,6 +12,9 @@ from absl import flags
 import hebbjax
 from hebbjax import cli, config_flag, data_flags
 from hebbjax.training import configs
+lazy from hebbjax.report.scores import format_split
+lazy from hebbjax.training.devices import join_processes
+lazy from hebbjax.training.workdir import read_run
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
@@ -27,10 +30,6 @@ flags.register_validator(
 
 
 def main() -> None:
-    from hebbjax.report.scores import format_split
-    from hebbjax.training.devices import join_processes
-    from hebbjax.training.workdir import read_run
-
     join_processes(_COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value)
     data, workdir = data_flags.open_data(), Path(_WORKDIR.value)
     if _SEEDS.value is None:

@@ -1,45 +1,20 @@
 """Hebbian codes and forecasts for moving point sets."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+# Lazy, so that `hebbjax --help` and the data tools start without JAX.
+lazy from hebbjax.data import Recording, read_recordings, simulate
+lazy from hebbjax.errors import InputError
+lazy from hebbjax.evaluation.forecasts import evaluate
+lazy from hebbjax.evaluation.win_prediction import win_predict
+lazy from hebbjax.evaluation.win_scores import win_evaluate
+lazy from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
+lazy from hebbjax.report.reproduction import reproduce
+lazy from hebbjax.training.configs import get_config
+lazy from hebbjax.training.loading import load
+lazy from hebbjax.training.sweep_configs import get_sweep_config
+lazy from hebbjax.training.trainer import train, train_seeds
+lazy from hebbjax.training.win_configs import get_win_config
+lazy from hebbjax.training.win_trainer import win_train
 
-if TYPE_CHECKING:
-    from hebbjax.data import Recording, read_recordings, simulate
-    from hebbjax.errors import InputError
-    from hebbjax.evaluation.forecasts import evaluate
-    from hebbjax.evaluation.win_prediction import win_predict
-    from hebbjax.evaluation.win_scores import win_evaluate
-    from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
-    from hebbjax.report.reproduction import reproduce
-    from hebbjax.training.configs import get_config
-    from hebbjax.training.loading import load
-    from hebbjax.training.sweep_configs import get_sweep_config
-    from hebbjax.training.trainer import train, train_seeds
-    from hebbjax.training.win_configs import get_win_config
-    from hebbjax.training.win_trainer import win_train
-
-# Imported on first use, so that `hebbjax --help` and the data tools start without JAX.
-_HOMES = {
-    "InputError": "errors",
-    "Recording": "data",
-    "chamfer": "kernels",
-    "encode": "kernels",
-    "evaluate": "evaluation.forecasts",
-    "get_config": "training.configs",
-    "get_sweep_config": "training.sweep_configs",
-    "get_win_config": "training.win_configs",
-    "hebbian_step": "kernels",
-    "init_weights": "kernels",
-    "load": "training.loading",
-    "read_recordings": "data",
-    "reproduce": "report.reproduction",
-    "simulate": "data",
-    "train": "training.trainer",
-    "train_seeds": "training.trainer",
-    "win_evaluate": "evaluation.win_scores",
-    "win_predict": "evaluation.win_prediction",
-    "win_train": "training.win_trainer",
-}
 __all__ = [
     "InputError",
     "Recording",
@@ -61,13 +36,3 @@ __all__ = [
     "win_predict",
     "win_train",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'hebbjax' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"hebbjax.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

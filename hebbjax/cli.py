@@ -7,7 +7,10 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+lazy from absl import app, flags, logging
+
 from hebbjax.errors import InputError
+lazy from hebbjax.files import cache_folder
 
 _COMMANDS = {
     "train": ("experiments.train", "train a model on recordings"),
@@ -41,8 +44,6 @@ def main() -> None:
 
 def run(binary: Callable[[], None]) -> NoReturn:
     """Parses flags and calls `binary`, turning a user's mistake into a one-line message."""
-    from absl import app, flags, logging
-
     module = sys.modules[binary.__module__]
     if {"-h", "--help"} & set(sys.argv[1:]):
         print(module.__doc__)
@@ -71,9 +72,10 @@ def run(binary: Callable[[], None]) -> NoReturn:
 
 
 def _use_compile_cache() -> None:
-    """Sets JAX's variables, which it reads when it is first imported, unless the user has."""
-    from hebbjax.files import cache_folder
+    """Sets JAX's variables, unless the user has.
 
+    JAX reads them when it is first imported, so a binary imports lazily whatever leads to JAX.
+    """
     folder = cache_folder() / "compiled"
     with contextlib.suppress(OSError):  # Without a cache, commands only start more slowly.
         # What is in it gets run, so it is this user's alone.

@@ -6,20 +6,17 @@ import itertools
 from collections.abc import Callable, Generator, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import loky
 from tqdm import tqdm
 
 from hebbjax.errors import InputError
 
-Result = TypeVar("Result")
-
 _IDLE_SECONDS = 10  # Idle workers leave, so that a killed parent does not strand them.
 
 
 @dataclasses.dataclass(frozen=True)
-class Done(Generic[Result]):
+class Done[Result]:
     path: Path
     result: Result
 
@@ -52,9 +49,9 @@ def find_by_suffix(source: str | Path, suffix: str) -> list[Path]:
     return files
 
 
-def run_batch(
+def run_batch[Result](
     work: Callable[[Path], Result], paths: Sequence[Path], workers: int | None = None
-) -> Generator[Done[Result] | Failed, None, None]:
+) -> Generator[Done[Result] | Failed]:
     """Yields the outcome of `work(path)` for each path as it finishes, behind a progress bar.
 
     An exception or a dead worker fails that one file. Each worker has one file in hand, and no
@@ -104,7 +101,7 @@ class _Worker:
     def __init__(self) -> None:
         self._start()
 
-    def submit(self, work: Callable[[Path], Result], path: Path) -> futures.Future:
+    def submit[Result](self, work: Callable[[Path], Result], path: Path) -> futures.Future:
         self._busy = True
         return self._pool.submit(_attempt, work, path)
 
@@ -125,7 +122,7 @@ class _Worker:
         self._busy = False
 
 
-def _attempt(work: Callable[[Path], Result], path: Path) -> Done[Result] | Failed:
+def _attempt[Result](work: Callable[[Path], Result], path: Path) -> Done[Result] | Failed:
     try:
         return Done(path, work(path))
     except Exception as error:  # Parsers raise anything at all on a damaged file.

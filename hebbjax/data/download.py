@@ -18,7 +18,7 @@ from hebbjax.files import atomic_path
 GITHUB = "https://raw.githubusercontent.com"
 DEFAULT_SETS = ("games", "pedestrians")
 
-Log = Callable[[str], None]
+type Log = Callable[[str], None]
 
 _RECORDINGS = "recordings"
 _GAME_NAMES = {"match_4745725_game_state": "tvt", "match_4745722_game_state": "tvp"}

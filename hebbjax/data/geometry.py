@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float, Int
+lazy from scipy.spatial import cKDTree
 
 FAR = 1e3
 """The distance given for a neighbour that does not exist, and the most given for any."""
@@ -14,8 +15,6 @@ def nearest(
     points: Float[np.ndarray, "points dim"], queries: Float[np.ndarray, "*queries dim"], count: int
 ) -> tuple[Float[np.ndarray, "*queries count"], Int[np.ndarray, "*queries count"]]:
     """Distances and indices, nearest first. With too few points, the nearest is repeated."""
-    from scipy.spatial import cKDTree  # A slow import, which most data tools never need.
-
     workers = 2 if queries[..., 0].size * count >= _THREADED_RESULTS else 1
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
     distances, indices = tree.query(queries, count, workers=workers)

@@ -9,6 +9,8 @@ from hebbjax.data import storage
 from hebbjax.data.recording import Recording
 from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
+lazy from hebbjax.data.sc2.wide_games import is_wide_game, read_wide_game
+lazy from hebbjax.data.tables import read_table
 
 SUFFIXES = (storage.SUFFIX, ".csv", ".tsv", ".txt", ".dat", ".parquet")
 """The files that are taken from a folder."""
@@ -48,10 +50,6 @@ def read_recording(path: str | Path, options: TableOptions = DEFAULT_OPTIONS) ->
         recording = storage.load_recording(path)
         spacing = recording.spacing or options.spacing
         return dataclasses.replace(recording, name=path.stem, spacing=spacing)
-
-    # These import polars, which only tables need.
-    from hebbjax.data.sc2.wide_games import is_wide_game, read_wide_game
-    from hebbjax.data.tables import read_table
 
     if suffix == ".parquet" and is_wide_game(path):
         return read_wide_game(path)

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float
@@ -15,8 +15,6 @@ from hebbjax.errors import InputError
 
 _MAP_SCALE = 255.0
 _MOST_TYPES = 128
-
-_Either = TypeVar("_Either", Recording, Stored)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,13 +66,13 @@ class Space:
     def to_data(self, points: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n dim"]:
         return points.astype(np.float64) * self.scale + self.offset
 
-    def admit(self, recording: _Either, *, keep_last: bool = False) -> _Either:
+    def admit[R: (Recording, Stored)](self, recording: R, *, keep_last: bool = False) -> R:
         """The recording at this space's frame spacing. Raises `InputError` if it does not fit."""
         _check_units(recording, self.dim, self.unit, "the model")
         return recording.resample(self.spacing, keep_last=keep_last) if self.spacing else recording
 
 
-def align(recordings: Sequence[_Either], spacing: float | None = None) -> list[_Either]:
+def align[R: (Recording, Stored)](recordings: Sequence[R], spacing: float | None = None) -> list[R]:
     """Brings recordings to one frame spacing, by default their widest, and checks their units."""
     spacing = spacing or max(recording.spacing or 0 for recording in recordings) or None
     first = next((recording for recording in recordings if recording.unit), recordings[0])

@@ -82,7 +82,7 @@ def on_damage(message: str) -> Iterator[None]:
     """Turns the many types of exception that zipfile and NumPy raise on bad bytes into one."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise InputError(message) from error

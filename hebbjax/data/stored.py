@@ -66,7 +66,7 @@ class Stored:
         return self if spacing == self.spacing else self.of(load(), load)
 
 
-Data = Recording | Stored | str | Path | Sequence[Recording | Stored | str | Path]
+type Data = Recording | Stored | str | Path | Sequence[Recording | Stored | str | Path]
 """Recordings, or the paths, folders and globs of their files."""
 
 

@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from hebbjax.data.recording import Recording
 
-Summary = dict[str, Any]
+type Summary = dict[str, Any]
 
 _MOST_LISTED = 8
 

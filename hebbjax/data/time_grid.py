@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from hebbjax.errors import InputError
 
-Place = Callable[[int | np.integer], str]
+type Place = Callable[[int | np.integer], str]
 """Says where a user finds a row, for messages."""
 
 _JITTER = 0.25  # How far from the grid a rounded or noisy time may be, in ticks.

@@ -8,7 +8,7 @@ from hebbjax.data.splits import Split
 from hebbjax.evaluation.sweep_scores import BySeed, SweepScores
 from hebbjax.training.sweep_configs import KS, MAIN
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 """A model's name, then numbers, None, or a mean and a standard deviation over seeds."""
 
 NAMES = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-BySeed = Float[np.ndarray, "seeds ..."]
+type BySeed = Float[np.ndarray, "seeds ..."]
 
 
 class SweepScores:

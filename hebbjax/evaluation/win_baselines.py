@@ -15,7 +15,7 @@ from sklearn import ensemble, linear_model, metrics, model_selection, pipeline, 
 from hebbjax.data.sc2.timeline import STATS, Timeline
 from hebbjax.models.win_features import RACES
 
-Predictor = Callable[[Timeline], Float[np.ndarray, " samples"]]
+type Predictor = Callable[[Timeline], Float[np.ndarray, " samples"]]
 
 _OFFSETS = [5 if "workers" in name else 10 if "food" in name else 200 for name in STATS]
 _LAGS = (4, 12)
@@ -71,7 +71,7 @@ def _logistic_regression(x: np.ndarray, won: np.ndarray, folds: Any) -> Any:
     model = pipeline.make_pipeline(
         preprocessing.StandardScaler(), linear_model.LogisticRegression(solver="newton-cholesky")
     )
-    grid = {"logisticregression__C": [1 / (penalty * len(x)) for penalty in _PENALTIES]}
+    grid = {"logisticregression__alpha": [penalty * len(x) for penalty in _PENALTIES]}
     return model_selection.GridSearchCV(model, grid, scoring="neg_log_loss", cv=folds).fit(x, won)
 
 

@@ -12,6 +12,7 @@ from jaxtyping import Float
 from hebbjax.data.sc2 import roles
 from hebbjax.data.sc2.games import Replays, find_replays, read_each
 from hebbjax.data.sc2.timeline import Timeline, read_timeline
+lazy from hebbjax.training.loading import load_win_model
 
 _SWINGS = 4
 _SWING_SAMPLES = 6
@@ -91,18 +92,13 @@ def predict_each(
         waiting.clear()
 
     with futures.ThreadPoolExecutor(1) as thread:
-        model = thread.submit(_load, workdir)
+        # The lambda leaves the lazy import to the thread too.
+        model = thread.submit(lambda: load_win_model(workdir))
         for done in read_each(read_timeline, paths, say):
             waiting.append(done)
             if model.done():
                 yield from predict_waiting()
         yield from predict_waiting()
-
-
-def _load(workdir: str | Path | None) -> Any:
-    from hebbjax.training.loading import load_win_model
-
-    return load_win_model(workdir)
 
 
 def _causes(timeline: Timeline, first: int, last: int) -> tuple[str, ...]:

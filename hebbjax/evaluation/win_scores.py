@@ -13,6 +13,7 @@ from hebbjax.errors import InputError
 from hebbjax.evaluation.win_metrics import Scorer
 from hebbjax.training import loading, win_trainer
 from hebbjax.training import workdir as workdirs
+lazy from hebbjax.evaluation.win_baselines import fit_baselines
 
 _LEAST_TRAINING_PAIRS = 3
 
@@ -86,8 +87,6 @@ def _retrain(
     splits: Sequence[tuple[list[Game], list[Game]]], config: ConfigDict
 ) -> tuple[list[Game], dict[str, list[Any]]]:
     """The test games of all splits, and each method's predictions for them."""
-    from hebbjax.evaluation.win_baselines import fit_baselines  # scikit-learn is slow to import.
-
     if any(
         len(win_trainer.shuffled_pairs(train, 0)) < _LEAST_TRAINING_PAIRS for train, _ in splits
     ):

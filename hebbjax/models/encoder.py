@@ -22,7 +22,7 @@ class Encoder:
     winners: Any
 
     @staticmethod
-    def of(settings: ConfigDict) -> "Encoder":
+    def of(settings: ConfigDict) -> Encoder:
         return Encoder(settings.k, settings.winners)
 
     def __call__(

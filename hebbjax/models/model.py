@@ -20,10 +20,10 @@ from hebbjax.errors import InputError
 from hebbjax.models.decoder import Decoder
 from hebbjax.models.encoder import Encoder
 
-Frames = Sequence[ArrayLike] | np.ndarray
+type Frames = Sequence[ArrayLike] | np.ndarray
 """One (points, dim) array a frame."""
 
-PointSets = list[Float[np.ndarray, "_points dim"]]
+type PointSets = list[Float[np.ndarray, "_points dim"]]
 
 MAX_STEPS = 10_000
 

@@ -10,7 +10,7 @@ from hebbjax.data.sc2 import roles
 from hebbjax.data.sc2.events import ACTIONS
 from hebbjax.data.sc2.timeline import Timeline
 
-BySide = Float[np.ndarray, "samples 2 _features"]
+type BySide = Float[np.ndarray, "samples 2 _features"]
 
 RACES = ("Protoss", "Terran", "Zerg")
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
-Params = dict[str, Array]
+type Params = dict[str, Array]
 """w1 of shape (3, 5), b1 (3,), w2 (1, 3) and b2 (1,)."""
 
 

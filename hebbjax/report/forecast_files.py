@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+lazy import polars
 
 from hebbjax.data import Recording, save_recording
 from hebbjax.errors import InputError
 from hebbjax.evaluation.prediction import Prediction, predict_at
 from hebbjax.files import atomic_path
 from hebbjax.training.loading import load_forecast_model
+lazy from hebbjax.report.forecast_pictures import save_animation, save_picture
 
 _DATA = (".csv", ".parquet", ".npz")
 _DRAWINGS = (".png", ".pdf", ".gif")
@@ -57,8 +59,6 @@ def write_forecast(
 def _write(prediction: Prediction, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix in _DRAWINGS:
-        from hebbjax.report.forecast_pictures import save_animation, save_picture
-
         (save_animation if suffix == ".gif" else save_picture)(prediction, path)
     elif suffix == ".npz":
         save_recording(prediction.forecast, path)
@@ -67,8 +67,6 @@ def _write(prediction: Prediction, path: Path) -> None:
 
 
 def _write_table(forecast: Recording, history: Recording, path: Path) -> None:
-    import polars
-
     ticks = np.repeat(forecast.ticks, forecast.counts)
     columns: dict[str, np.ndarray] = {"step": ticks - forecast.ticks[0] + 1}
     if forecast.spacing:

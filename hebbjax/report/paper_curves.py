@@ -12,7 +12,7 @@ from hebbjax.evaluation.sweep_scores import BySeed, SweepScores
 from hebbjax.report.figures import COLOURS, panels
 from hebbjax.training.sweep_configs import MAIN, share_cell
 
-Results = dict[str, Any]
+type Results = dict[str, Any]
 
 _SIZE = 11, 4.2
 _LOSS = "loss (\N{MULTIPLICATION SIGN}10⁻³)"

@@ -14,7 +14,7 @@ from hebbjax.evaluation.paper_tables import NAMES
 from hebbjax.report.figures import COLOURS, panels
 from hebbjax.training.sweep_configs import MAIN
 
-Results = dict[str, Any]
+type Results = dict[str, Any]
 
 _TITLES = NAMES | {"truth": "Truth"}
 

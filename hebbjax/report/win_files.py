@@ -10,6 +10,7 @@ from hebbjax.data.sc2.games import find_replays
 from hebbjax.errors import InputError
 from hebbjax.evaluation.win_prediction import predict_each
 from hebbjax.files import atomic_path, printable
+lazy from hebbjax.report.win_charts import write_chart
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -38,8 +39,6 @@ def write_win_predictions(
         name = prediction.replay.relative_to(source if is_folder else source.parent)
         rows[name] = prediction.seconds, prediction.p_player1
         if charts or not is_folder:
-            from hebbjax.report.win_charts import write_chart  # Matplotlib is slow to import.
-
             chart = (Path(charts).expanduser() / name if charts else out).with_suffix(".png")
             try:
                 write_chart(prediction, chart, overwrite)

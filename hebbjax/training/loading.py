@@ -1,8 +1,7 @@
 """From a finished work directory to its model."""
 
-import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -11,18 +10,12 @@ from hebbjax.errors import InputError
 from hebbjax.models.win_model import WinModel
 from hebbjax.training.win_configs import WIN_MODELS
 from hebbjax.training.workdir import load_params, read_run
-
-if TYPE_CHECKING:
-    from hebbjax.models.model import Model
+lazy from hebbjax.models.forecaster import Forecaster
+lazy from hebbjax.models.frame_model import FrameModel
+lazy from hebbjax.models.model import Model
+lazy from hebbjax.models.paper_model import PaperModel
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained" / "win"
-
-# Imported on use, so that a command loads only the libraries that its model needs.
-_MODELS = {
-    "forecaster": "forecaster:Forecaster",
-    "paper": "paper_model:PaperModel",
-    "convlstm": "frame_model:FrameModel",
-}
 
 
 def load(workdir: str | Path) -> Any:
@@ -31,7 +24,7 @@ def load(workdir: str | Path) -> Any:
     return (load_win_model if predicts_wins(workdir) else load_forecast_model)(workdir)
 
 
-def load_forecast_model(workdir: Path) -> "Model":
+def load_forecast_model(workdir: Path) -> Model:
     if predicts_wins(workdir):
         raise InputError(f"{workdir} holds a win predictor; use it with win-predict")
     run = read_run(workdir)
@@ -39,8 +32,16 @@ def load_forecast_model(workdir: Path) -> "Model":
     return model(ConfigDict(run["config"]).lock(), Space(**run["space"]), load_params(workdir))
 
 
-def model_class(name: str) -> type["Model"]:
-    return pkgutil.resolve_name(f"hebbjax.models.{_MODELS[name]}")
+def model_class(name: str) -> type[Model]:
+    # A table would import every model, and with them libraries that this one does not need.
+    match name:
+        case "forecaster":
+            return Forecaster
+        case "paper":
+            return PaperModel
+        case "convlstm":
+            return FrameModel
+    raise InputError(f"there is no model {name!r}")
 
 
 def load_win_model(workdir: str | Path | None = None) -> WinModel:

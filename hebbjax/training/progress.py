@@ -59,7 +59,7 @@ class Progress:
         ):
             try:
                 yield
-            except (KeyboardInterrupt, SystemExit):
+            except KeyboardInterrupt, SystemExit:
                 self._save()
                 raise
 

@@ -85,7 +85,7 @@ def train_runs(runs: Mapping[Path, Run]) -> None:
         results = run_stages(
             list(pending.values()), lambda stages, keys: run_together(stages, list(pending), keys)
         )
-        devices.on_leader(lambda: list(map(workdirs.save_model, pending, results)))
+        devices.on_leader(lambda: list(map(workdirs.save_model, pending, results, strict=True)))
 
 
 def _checked(config: ConfigDict | str) -> ConfigDict:

@@ -22,7 +22,7 @@ class Samples(NamedTuple):
     x: Float[Array, "samples inputs"]
     won: Float[Array, " samples"]
 
-    def draw(self, count: int, key: PRNGKeyArray) -> "Samples":
+    def draw(self, count: int, key: PRNGKeyArray) -> Samples:
         rows = kernels.across_devices(jax.random.randint(key, (count,), 0, len(self.won)))
         return Samples(self.x[rows], self.won[rows])
 

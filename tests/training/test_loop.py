@@ -96,7 +96,7 @@ def test_runs_together_match_runs_alone_wherever_each_resumes_or_stops(tmp_path)
     stages = [noisy_stage(params={"x": jnp.float32(x)}, patience=2) for x in (0, 30, -40)]
     keys = list(jax.random.split(KEY, 3))
     alone, together = ([tmp_path / f"{name}{run}" for run in range(3)] for name in "at")
-    expected = list(map(loop.run_stage, stages, alone, keys))
+    expected = list(map(loop.run_stage, stages, alone, keys, strict=True))
     loop.run_stage(dataclasses.replace(stages[2], steps=20), together[2], keys[2])
     got = loop.run_together(stages, together, keys)
     np.testing.assert_allclose([p["x"] for p in got], [p["x"] for p in expected], rtol=1e-5)

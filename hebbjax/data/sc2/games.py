@@ -17,7 +17,7 @@ from hebbjax.data.sc2.timeline import Timeline, read_timeline
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path, cache_folder, printable
 
-Replays = str | Path | Sequence[str | Path]
+type Replays = str | Path | Sequence[str | Path]
 """Replay files, and folders that are searched with their subfolders."""
 
 _CACHE = "timelines-1"

@@ -61,5 +61,5 @@ def _read_provenance(path: Path) -> Provenance | None:
     try:
         with zipfile.ZipFile(path) as archive:
             return Provenance(**json.loads(archive.comment))
-    except (OSError, TypeError, ValueError, zipfile.BadZipFile):
+    except OSError, TypeError, ValueError, zipfile.BadZipFile:
         return None

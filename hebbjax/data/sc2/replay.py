@@ -18,8 +18,9 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+lazy import sc2reader
 
 from hebbjax.data.sc2 import game_stream, tracker_stream
 from hebbjax.data.sc2.events import LOOPS_PER_SECOND, Action, Event
@@ -136,15 +137,13 @@ def read_duel(path: str | Path, opening_loops: int) -> Replay:
 
 
 @contextlib.contextmanager
-def _open(path: Path) -> Iterator["_Archive"]:
-    import sc2reader  # Slow to import, and only replays need it.
-
+def _open(path: Path) -> Iterator[_Archive]:
     content = read_file(path)
     collecting = gc.isenabled()
     gc.disable()  # Decoding makes many small objects and no garbage, so collecting only slows it.
     try:
-        yield _Archive(sc2reader, content)
-    except (InputError, MemoryError):
+        yield _Archive(content)
+    except InputError, MemoryError:
         raise
     except Exception as error:  # The decoders fail on bad bytes with any type of exception.
         raise InputError("it is damaged, or in a format that sc2reader cannot decode") from error
@@ -210,8 +209,7 @@ def _adapt_game_reader(reader: Any) -> None:
 class _Archive:
     """The streams of one replay, decoded on demand."""
 
-    def __init__(self, sc2reader: ModuleType, content: bytes) -> None:
-        self._sc2reader = sc2reader
+    def __init__(self, content: bytes) -> None:
         self._file = sc2reader.resources.Replay(
             io.BytesIO(content), load_level=0, engine=None, debug=False
         )
@@ -285,7 +283,7 @@ class _Archive:
 
     def _races(self, metadata: dict[str, Any]) -> tuple[str, ...]:
         """The details are in the client's language. Newer files also have English metadata."""
-        translations = self._sc2reader.constants.LOCALIZED_RACES
+        translations = sc2reader.constants.LOCALIZED_RACES
         assigned = {p.get("PlayerID"): p.get("AssignedRace") for p in metadata.get("Players", ())}
         return tuple(
             translations.get(player["race"]) or _RACES.get(assigned.get(i, ""), "Unknown")
@@ -308,7 +306,7 @@ class _Archive:
     def _ability_table(self) -> Any:
         for builds, name in _BETTER_TABLES.items():
             if self._file.build in builds:
-                return self._sc2reader.resources.datapacks["LotV"][name]
+                return sc2reader.resources.datapacks["LotV"][name]
         self._file.expansion = self._expansion()
         tables = self._file.registered_datapacks
         return next((table for applies, table in tables if applies(self._file)), None)

@@ -6,7 +6,7 @@ import functools
 import heapq
 import itertools
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,9 +82,6 @@ class Unit(Thing):
     located: int = 0
 
 
-_T = TypeVar("_T", bound=Thing)
-
-
 class World:
     """The units and structures as far as they are known at `loop`.
 
@@ -142,7 +139,9 @@ class World:
             return thing.at
         return self.place(thing.inside) if thing.inside else self.fleet.estimate.item(thing.slot)
 
-    def nearest(self, things: Iterable[_T], at: complex, within: float = np.inf) -> _T | None:
+    def nearest[T: Thing](
+        self, things: Iterable[T], at: complex, within: float = np.inf
+    ) -> T | None:
         best = min(things, key=lambda thing: abs(self.place(thing) - at), default=None)
         return best if best is not None and abs(self.place(best) - at) <= within else None
 
