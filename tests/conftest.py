@@ -108,3 +108,16 @@ def forecaster_run(tmp_path_factory, skirmish, tiny_config):
     config.decoder.steps = 0
     hebbjax.train(skirmish, workdir, config)
     return workdir
+
+
+@pytest.fixture(scope="module", params=["cpu", "accelerator"])
+def each_form(request):
+    """Runs a test as a CPU does, and again with the branches that only GPUs and TPUs take."""
+    if request.param == "cpu":
+        yield
+        return
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jax.lax, "platform_dependent", lambda *x, cpu, default: default(*x))
+        jax.clear_caches()
+        yield
+    jax.clear_caches()

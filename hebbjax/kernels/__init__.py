@@ -3,7 +3,7 @@
 from hebbjax.kernels._chamfer import chamfer, chamfer_per_point
 from hebbjax.kernels._convolution import Convolution, direct_convolution, tiled_convolution
 from hebbjax.kernels._devices import BATCH_AXIS, across_devices
-from hebbjax.kernels._encoder import Weights, Winners, encode, encode_dense, init_weights
+from hebbjax.kernels._encoder import Weights, encode, encode_dense, init_weights, k_winners
 from hebbjax.kernels._hebbian import (
     Response,
     Rule,
@@ -13,9 +13,8 @@ from hebbjax.kernels._hebbian import (
     objective,
     respond,
 )
-from hebbjax.kernels._reductions import stored_transpose
 from hebbjax.kernels._settling import SettlingState, init_from_data, settling_step
-from hebbjax.kernels._winners import k_winners
+from hebbjax.kernels.equations import Winners
 
 __all__ = [
     "BATCH_AXIS",
@@ -40,6 +39,5 @@ __all__ = [
     "objective",
     "respond",
     "settling_step",
-    "stored_transpose",
     "tiled_convolution",
 ]

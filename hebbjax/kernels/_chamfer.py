@@ -8,9 +8,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from hebbjax.kernels._reductions import POINT_BLOCK, add_up, map_in_chunks, stored_transpose, take
-from hebbjax.kernels._sets import clean_sets
-from hebbjax.kernels._winners import nearest_points, point_tags, to_keys
+from hebbjax.kernels import equations
+from hebbjax.kernels._cpu.arrays import add_up, take
+from hebbjax.kernels._forms import Form, in_best_form
+from hebbjax.kernels._sets import clean_sets, pad_axis, point_tags, tagged_index
+from hebbjax.kernels.equations import Nearest
 
 
 @functools.partial(jax.jit, static_argnames=("direction", "reduction"))
@@ -65,9 +67,7 @@ def chamfer_per_point(
     (a, a_mask), (b, b_mask) = clean_sets(a, a_mask), clean_sets(b, b_mask)
     if (a.shape[0], a.shape[2]) != (b.shape[0], b.shape[2]):
         raise ValueError(f"sets of shapes {a.shape} and {b.shape} differ in batch or dimension")
-    # Only each block's least distance is ever stored.
-    stored = a.shape[1] * b.shape[1] // POINT_BLOCK
-    offsets = a - _select(b, map_in_chunks(_nearest, a, b, b_mask, cells_per_item=stored))
+    offsets = a - _select(b, in_best_form(functools.partial(_nearest, a, b, b_mask)))
     losses = add_up(_smooth_l1(offsets[..., axis]) for axis in range(a.shape[2]))
     return jnp.where(a_mask & b_mask.any(axis=1, keepdims=True), losses, 0)[:, :length]
 
@@ -82,22 +82,27 @@ def _nearest(
     a: Float[Array, "batch a_points dim"],
     b: Float[Array, "batch b_points dim"],
     b_mask: Bool[Array, "batch b_points"],
+    form: Form,
 ) -> Int[Array, "batch a_points"]:
-    # XLA vectorises this search only while its inner loop is short, so the mask is applied here.
-    tags, targets = point_tags(b), _by_axis(jnp.where(b_mask[..., None], b, jnp.inf))
+    """Compares a piece of `a` with a piece of `b` at a time."""
+    a, b = lax.stop_gradient((a, b))
+    (batch, points, dim), room = a.shape, b.shape[1]
+    pieces = form.pieces(points, room)
+    length = -(-points // pieces)
+    sets = b, b_mask, point_tags(b), lax.broadcasted_iota(jnp.int32, b_mask.shape, 0)
 
-    def nearest_to_chunk(chunk: Array) -> Array:
-        axes = zip(targets, _by_axis(chunk.swapaxes(0, 1)), strict=True)
-        distances = add_up(_smooth_l1(target[:, :, None] - x[:, None]) for target, x in axes)
-        return nearest_points(to_keys(distances), tags[..., None], b.shape[1]).T
+    def nearest_to(piece: Float[Array, "batch dim length"]) -> Array:
+        def search(targets: Array, mask: Array, tags: Array, set_index: Array) -> Nearest:
+            x, targets = take(piece, set_index[:, 0]), jnp.where(mask[..., None], targets, jnp.inf)
+            x, targets = form.stored((x, targets.mT))
+            offsets = (targets[:, axis, :, None] - x[:, None, axis] for axis in range(dim))
+            return form.nearest_point(add_up(map(_smooth_l1, offsets)), tags[..., None])
 
-    # A set too large for one chunk is split by points.
-    stored = b_mask.size // POINT_BLOCK
-    return map_in_chunks(nearest_to_chunk, a.swapaxes(0, 1), cells_per_item=stored).T
+        return equations.nearest_point(*form.map_over_pieces(search, *sets, width=length)).tag
 
-
-def _by_axis(points: Float[Array, "batch points dim"]) -> Float[Array, "dim batch points"]:
-    return stored_transpose(points.reshape(-1, points.shape[2])).reshape(-1, *points.shape[:2])
+    cut = pad_axis(a, 1, pieces * length).reshape(batch, pieces, length, dim)
+    tags = lax.map(nearest_to, cut.transpose(1, 0, 3, 2)).swapaxes(0, 1)
+    return tagged_index(tags.reshape(batch, pieces * length)[:, :points], room)
 
 
 def _select(

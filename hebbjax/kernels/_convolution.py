@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-Convolution = Callable[[Array], Array]
+type Convolution = Callable[[Array], Array]
 """From (batch, height, width, inputs) to (batch, height, width, outputs), padding with zeros."""
 
 

@@ -2,54 +2,19 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from hebbjax.kernels._reductions import (
-    add_up,
-    map_over_pieces,
-    pool,
-    positive_max,
-    stored,
-    stored_transpose,
-    take,
-)
+from hebbjax.kernels import equations
+from hebbjax.kernels._forms import Form, in_best_form
 from hebbjax.kernels._sets import clean_sets
-from hebbjax.kernels._winners import check_k, lowest_keys, to_keys
+from hebbjax.kernels.equations import Matrices, Winners
 
-Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
+type Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
 """One matrix a layer."""
-
-Winners = Literal["distance", "dot"]
-"""What makes a neuron win: weights nearest to the input, or the largest product with it."""
-
-
-class Sparse(NamedTuple):
-    """Vectors with a few non-zero entries each: where they are, and what they are."""
-
-    columns: Int[Array, "*entries"]
-    values: Float[Array, "*entries"]
-
-
-class Layer(NamedTuple):
-    """A layer's weights, in the form that sparse inputs read fastest."""
-
-    by_input: Float[Array, "inputs neurons"]
-    squared_norms: Float[Array, " neurons"]
-
-
-class LayerPass(NamedTuple):
-    """What a layer computed, with the points of all sets on the last axis of each `Sparse`."""
-
-    inputs: Sparse
-    keys: UInt32[Array, "points neurons"]
-    outputs: Sparse
-    fired: Bool[Array, "k points"]
 
 
 def init_weights(
@@ -86,14 +51,13 @@ def encode(
         winners: "dot" picks them by the largest Wx, which the paper argues against. Static too.
     """
     points, mask = clean_sets(points, mask)
-    layers = prepare_layers(weights, points.shape[2], k)
+    matrices = checked_layers(weights, points.shape[2], k, winners)
 
-    def encode_chunk(points: Array, mask: Array) -> Array:
-        *_, last = run_layers(layers, points, mask, k, winners)
-        columns, values = (array.reshape(k, *mask.shape) for array in last.outputs)
-        return pool(columns, values, last.keys.shape[1], "max")
+    def encode_in(form: Form) -> Array:
+        encode_piece = functools.partial(form.encode, form.lay_out(matrices), k=k, win_by=winners)
+        return form.map_over_pieces(encode_piece, points, width=max(map(len, matrices))).max(axis=1)
 
-    return map_over_pieces(encode_chunk, points, mask, cells_per_point=widest(layers)).max(axis=1)
+    return in_best_form(encode_in)
 
 
 @jax.jit
@@ -106,14 +70,31 @@ def encode_dense(
     x, mask = clean_sets(points, mask)
     # Padding is 0 and there are no biases, so it stays 0 and never tops a maximum.
     for matrix in weights:
-        x = jax.nn.relu(x @ jnp.asarray(matrix, jnp.float32).T)
-        largest = x.max(axis=2, keepdims=True)
-        x /= jnp.where(largest > 0, largest, 1)
+        x = equations.activation(x @ jnp.asarray(matrix, jnp.float32).T)
     return x.max(axis=1)
 
 
-def prepare_layers(weights: Weights, dim: int, k: int) -> list[Layer]:
-    """Checks that the layers fit together, and lays their weights out."""
+@functools.partial(jax.jit, static_argnames="k")
+def k_winners(distances: Float[Array, "*points neurons"], k: int = 5) -> Int[Array, "*points {k}"]:
+    """The indices of the k lowest of each row of non-negative distances, nearest first.
+
+    There are always exactly k: among equal distances, the lowest index wins.
+    """
+    *points, neurons = distances.shape
+    _check_k(k, neurons)
+    rows = distances.astype(jnp.float32).reshape(-1, neurons)
+
+    def search_in(form: Form) -> Array:
+        def search(rows: Array) -> Array:
+            return form.k_winners(jnp.abs(rows), k)  # -0 would come before 0.
+
+        return form.map_in_chunks(search, rows, most_items=form.most_points(neurons))
+
+    return in_best_form(search_in).reshape(*points, k)
+
+
+def checked_layers(weights: Weights, dim: int, k: int, winners: Winners) -> Matrices:
+    """The weights as float32, once it is known that they fit together and suit the settings."""
     matrices = [jnp.asarray(matrix, jnp.float32) for matrix in weights]
     shapes = [matrix.shape for matrix in matrices]
     inputs = [dim, *(shape[0] for shape in shapes)]
@@ -121,72 +102,12 @@ def prepare_layers(weights: Weights, dim: int, k: int) -> list[Layer]:
         raise ValueError(
             f"weights of shapes {shapes} do not chain as (neurons, inputs) from {dim}-D points"
         )
-    check_k(k, min(inputs[1:]))
-    # The select is a fence. Without it, XLA's CPU backend hands all that follows the sum to a
-    # library, which stores each gathered row of weights before it multiplies.
-    norms = [jnp.sum(matrix**2, axis=1) for matrix in matrices]
-    return [
-        Layer(stored_transpose(matrix), jnp.where(norm < 0, 0, norm))
-        for matrix, norm in zip(matrices, norms, strict=True)
-    ]
+    _check_k(k, min(inputs[1:]))
+    if winners not in ("distance", "dot"):
+        raise ValueError(f"winners must be 'distance' or 'dot'; got {winners!r}")
+    return matrices
 
 
-def widest(layers: Sequence[Layer]) -> int:
-    return max(len(layer.squared_norms) for layer in layers)
-
-
-def run_layers(
-    layers: Sequence[Layer],
-    points: Float[Array, "batch points dim"],
-    mask: Bool[Array, "batch points"],
-    k: int,
-    win_by: Winners,
-) -> Iterator[LayerPass]:
-    """The forward pass. It has no matrix product, so no device's rounding mode picks a winner."""
-    if win_by not in ("distance", "dot"):
-        raise ValueError(f"winners must be 'distance' or 'dot'; got {win_by!r}")
-    live = mask.reshape(-1)
-    coordinates = points.reshape(-1, points.shape[2]).T
-    inputs = Sparse(lax.broadcasted_iota(jnp.int32, coordinates.shape, 0), coordinates)
-    for depth, layer in enumerate(layers):
-        distances = _distances(layer, inputs) if depth else _exact_distances(layer, coordinates)
-        keys = stored(to_keys(distances, live[:, None]))
-        # Computing the drives twice is cheaper than storing them; the barrier keeps the two apart.
-        all_drives = _drives(layer, lax.optimization_barrier(inputs))
-        largest = positive_max(all_drives)
-        ranked = to_keys(largest[:, None] - all_drives) if win_by == "dot" else keys
-        winners = lowest_keys(ranked, k)
-        drives = lax.map(functools.partial(_drive_of, layer, inputs), winners)
-        fired = (drives > 0) & live[None]
-        outputs = Sparse(winners, jnp.where(fired, drives, 0) / jnp.where(fired, largest[None], 1))
-        yield LayerPass(inputs, keys, outputs, fired)
-        inputs = outputs
-
-
-def _drives(layer: Layer, inputs: Sparse) -> Float[Array, "points neurons"]:
-    """Wx, from the non-zero entries of x alone."""
-    terms = zip(*inputs, strict=True)
-    return add_up(value[:, None] * take(layer.by_input, column) for column, value in terms)
-
-
-def _drive_of(
-    layer: Layer, inputs: Sparse, neuron: Int[Array, " points"]
-) -> Float[Array, " points"]:
-    """One entry of Wx for each point."""
-    flat, neurons = layer.by_input.reshape(-1), len(layer.squared_norms)
-    terms = zip(*inputs, strict=True)
-    return add_up(value * take(flat, column * neurons + neuron) for column, value in terms)
-
-
-def _distances(layer: Layer, inputs: Sparse) -> Float[Array, "points neurons"]:
-    """|x - w|², expanded. A hidden layer's inputs lie in [0, 1], so little cancels."""
-    input_norms = add_up(value**2 for value in inputs.values)
-    return input_norms[:, None] + layer.squared_norms[None] - 2 * _drives(layer, inputs)
-
-
-def _exact_distances(
-    layer: Layer, coordinates: Float[Array, "dim points"]
-) -> Float[Array, "points neurons"]:
-    """|x - w|² from differences, which stays right far from the origin."""
-    axes = zip(coordinates, layer.by_input, strict=True)
-    return add_up((x[:, None] - w[None]) ** 2 for x, w in axes)
+def _check_k(k: int, neurons: int) -> None:
+    if not 1 <= k <= neurons:
+        raise ValueError(f"k must be from 1 to {neurons}, the narrowest layer's width; got {k}")

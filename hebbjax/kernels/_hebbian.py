@@ -2,23 +2,18 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from hebbjax.kernels._encoder import (
-    Sparse,
-    Weights,
-    Winners,
-    prepare_layers,
-    run_layers,
-    widest,
-)
-from hebbjax.kernels._reductions import least_with_tag, map_over_pieces, pool, take
-from hebbjax.kernels._sets import clean_sets
-from hebbjax.kernels._winners import nearest_points, point_tags
+from hebbjax.kernels import equations
+from hebbjax.kernels._cpu.arrays import take
+from hebbjax.kernels._encoder import Weights, checked_layers
+from hebbjax.kernels._forms import Form, in_best_form
+from hebbjax.kernels._sets import clean_sets, point_tags, tagged_index
+from hebbjax.kernels.equations import Sparse, Tally, Winners
 
 
 class Response(NamedTuple):
@@ -30,7 +25,7 @@ class Response(NamedTuple):
         sizes: N, the number of points in each set.
         k: Winners a point.
         nearest: The input nearest to each neuron in each set (equation 3), as
-            (batch, neurons, entries) arrays.
+            (batch, entries, neurons) arrays.
     """
 
     weights: Float[Array, "neurons inputs"]
@@ -49,12 +44,16 @@ class Response(NamedTuple):
         occupied = self.sizes > 0
         divisor = jnp.maximum(self.sizes * jnp.count_nonzero(occupied), 1).astype(jnp.float32)
         share = jnp.broadcast_to(jnp.where(occupied, gain / divisor, 0), self.firings.shape)
-        columns, values = self.nearest
-        toward = pool(columns, values * share[..., None], self.weights.shape[1], "add")
-        return toward - share.sum(axis=0)[:, None] * self.weights
+        pulls = Sparse(self.nearest.columns, self.nearest.values * share[:, None])
+
+        def pull_in(form: Form) -> Array:
+            away = form.stored(share.sum(axis=0))[:, None] * self.weights
+            return form.sum_over_sets(pulls, self.weights.shape[1]) - away
+
+        return in_best_form(pull_in)
 
 
-Rule = Callable[[Response], Float[Array, "neurons inputs"]]
+type Rule = Callable[[Response], Float[Array, "neurons inputs"]]
 """A learning rule: from a layer's response to its change of weights per unit of learning rate."""
 
 
@@ -80,30 +79,28 @@ def respond(
 ) -> list[Response]:
     """Each layer's response to a batch of sets, from one forward pass."""
     points, mask = clean_sets(points, mask)
-    layers = prepare_layers(weights, points.shape[2], k)
+    matrices = checked_layers(weights, points.shape[2], k, winners)
+    tags, sizes = point_tags(points), jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32)
 
-    def respond_to_chunk(points: Array, mask: Array, tags: Array) -> list[tuple[Any, ...]]:
-        sets, length = mask.shape
-        results = []
-        for inputs, keys, outputs, fired in run_layers(layers, points, mask, k, winners):
-            columns, ones = (a.reshape(k, sets, length) for a in (outputs.columns, fired))
-            firings = pool(columns, ones.astype(jnp.int32), keys.shape[1], "add")
-            candidates = least_with_tag(keys.reshape(sets, length, -1), tags[..., None])
-            results.append((firings, candidates, [a.T.reshape(sets, length, -1) for a in inputs]))
-        return results
+    def tally_in(form: Form) -> list[tuple[Array, Sparse]]:
+        tally = functools.partial(form.tally, form.lay_out(matrices), k=k, win_by=winners)
+        layers = form.map_over_pieces(tally, points, mask, tags, width=max(map(len, matrices)))
+        return [_join_pieces(layer, mask.shape[1]) for layer in layers]
 
-    results = map_over_pieces(
-        respond_to_chunk, points, mask, point_tags(points), cells_per_point=widest(layers)
-    )
-    sizes, responses = jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32), []
-    for matrix, (firings, (keys, tags), inputs) in zip(weights, results, strict=True):
-        batch, pieces, length, entries = inputs[0].shape
-        first_rows = jnp.arange(batch)[:, None] * pieces * length
-        rows = first_rows + nearest_points(keys, tags, mask.shape[1])
-        nearest = Sparse(*(take(array.reshape(-1, entries), rows) for array in inputs))
-        matrix = jnp.asarray(matrix, jnp.float32)
-        responses.append(Response(matrix, firings.sum(axis=1), sizes, k, nearest))
-    return responses
+    return [
+        Response(matrix, firings, sizes, k, nearest)
+        for matrix, (firings, nearest) in zip(matrices, in_best_form(tally_in), strict=True)
+    ]
+
+
+def _join_pieces(pieces: Tally, points: int) -> tuple[Int[Array, "batch neurons"], Sparse]:
+    """Each set's firings, and each neuron's nearest input in it."""
+    batch, count, entries, length = pieces.inputs.values.shape
+    nearest = tagged_index(equations.nearest_point(*pieces.nearest).tag, points)
+    starts = jnp.arange(batch * entries).reshape(batch, entries, 1) * count * length
+    flat = (part.swapaxes(1, 2).reshape(-1) for part in pieces.inputs)
+    inputs = Sparse(*(take(part, starts + nearest[:, None]) for part in flat))
+    return pieces.firings.sum(axis=1, dtype=jnp.int32), inputs
 
 
 @functools.partial(jax.jit, static_argnames=("k", "rule", "winners"))

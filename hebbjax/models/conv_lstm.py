@@ -12,8 +12,8 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from hebbjax import kernels
 
-_Layer = dict[str, Array]
-_Carry = tuple[Array, Array, Array]
+type _Layer = dict[str, Array]
+type _Carry = tuple[Array, Array, Array]
 
 _CENTRE_SCALE = 2.0
 _PIXELS_FOR_LARGE_TILES = 4_096

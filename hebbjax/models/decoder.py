@@ -35,7 +35,7 @@ class Decoder(nn.Module):
         mean, log_variance = jnp.split(codes.swapaxes(1, 2)[..., None], 2, axis=1)
         spread = jnp.exp(0.5 * log_variance)
         noise = jax.random.normal(key, (max(draws), mean.shape[1]), codes.dtype)
-        noise = kernels.stored_transpose(jax.lax.optimization_barrier(noise))
+        noise = jax.lax.optimization_barrier(noise.T)  # Or each set would transpose it again.
         parts = [
             (mean[slot] + spread[slot] * noise[:, None, :count]).reshape(len(noise), -1)
             for slot, count in enumerate(draws)
@@ -57,21 +57,7 @@ class _Dense(nn.Module):
     def __call__(self, x: Float[Array, "inputs points"]) -> Float[Array, "width points"]:
         kernel = self.param("kernel", nn.initializers.lecun_normal(), (len(x), self.width))
         bias = self.param("bias", nn.initializers.zeros, (self.width,))
-        return _product(kernel, x) + bias[:, None]
-
-
-@jax.custom_vjp
-def _product(
-    kernel: Float[Array, "inputs width"], x: Float[Array, "inputs points"]
-) -> Float[Array, "width points"]:
-    """`kernel.T @ x`. XLA's fast product takes no transposed left side, here or in the gradient."""
-    return jax.lax.optimization_barrier(kernel.T) @ x
-
-
-_product.defvjp(
-    lambda kernel, x: (_product(kernel, x), (kernel, x)),
-    lambda given, cotangent: (given[1] @ cotangent.T, given[0] @ cotangent),
-)
+        return kernel.T @ x + bias[:, None]
 
 
 def stack_slots(

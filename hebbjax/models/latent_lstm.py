@@ -5,7 +5,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-_State = tuple[Array, Array]
+type _State = tuple[Array, Array]
+
+# On a GPU, most of a rolled step's launches only keep the loop's books.
+_UNROLLED_STEPS = 64
 
 
 class LatentLSTM(nn.Module):
@@ -54,6 +57,11 @@ class LatentLSTM(nn.Module):
             hidden = nn.sigmoid(show) * jnp.tanh(cell)
             return (cell, hidden), hidden
 
-        step = jax.checkpoint(step, prevent_cse=False)
-        hidden = jax.lax.scan(step, (blank, blank), (drives, observed))[1].swapaxes(0, 1)
+        def roll(unroll: int) -> Array:
+            recomputed = jax.checkpoint(step, prevent_cse=False)
+            return jax.lax.scan(recomputed, (blank, blank), (drives, observed), unroll=unroll)[1]
+
+        hidden = jax.lax.platform_dependent(
+            cpu=lambda: roll(1), default=lambda: roll(_UNROLLED_STEPS)
+        ).swapaxes(0, 1)
         return write(hidden if pick is None else pick @ hidden)

@@ -27,7 +27,7 @@ def run_together(
     stages: Sequence[Stage], workdirs: Sequence[Path], keys: Sequence[PRNGKeyArray]
 ) -> list[Any]:
     """`run_stage` for stages that differ only in the values of their arrays, under `vmap`."""
-    runs, stage = list(map(Progress, stages, workdirs)), stages[0]
+    runs, stage = list(map(Progress, stages, workdirs, strict=True)), stages[0]
     learner = stage.learner if len(stages) == 1 else Vectorised(stage.learner)
     data, key = (devices.replicate(_stack(x)) for x in ([each.data for each in stages], keys))
     unfinished = [run for run in runs if not run.finished]
@@ -47,7 +47,7 @@ def run_together(
                 data = devices.replicate(_stack([s.stream(epoch) for s in stages if s.stream]))
             if step:
                 with devices.sharing_batches():
-                    live, score = run_epoch(learner, live, data, key, first, step)
+                    live, score = run_epoch(learner, live, data, key, first, step - first)
                 live, metrics[f"train_{stage.score}"] = devices.replicate((live, score))
             validation = _validate(learner, live[0], data)
             metrics |= {f"validation_{name}": value for name, value in validation.items()}
@@ -62,21 +62,34 @@ def run_together(
     return [run.state["kept_params"] for run in runs]
 
 
-@functools.partial(jax.jit, static_argnames="learner", donate_argnames="live")
 def run_epoch(
-    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, stop: int
+    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, steps: int
 ) -> tuple[tuple[Any, Any], Array]:
-    """Steps `first` to `stop` in one loop: the new parameters and state, and the mean score."""
+    """`steps` steps from `first` in one loop: the new parameters and state, and the mean score."""
+    epoch = open_epoch if jax.default_backend() == "cpu" else counted_epoch
+    return epoch(learner, live, data, key, first, steps)
+
+
+def _epoch(
+    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, steps: int
+) -> tuple[tuple[Any, Any], Array]:
     fold_in = jax.vmap(jax.random.fold_in, (0, None)) if key.ndim else jax.random.fold_in
 
     def step(number: Array, carry: tuple[Any, Any, Array]) -> tuple[Any, Any, Array]:
         params, state, total = carry
         # The key depends on the step alone, so a resumed run repeats the same draws.
-        params, state, loss = learner.update(params, state, data, fold_in(key, number))
+        params, state, loss = learner.update(params, state, data, fold_in(key, first + number))
         return params, state, total + loss
 
-    params, state, total = jax.lax.fori_loop(first, stop, step, (*live, jnp.zeros(key.shape)))
-    return (params, state), total / (stop - first)
+    params, state, total = jax.lax.fori_loop(0, steps, step, (*live, jnp.zeros(key.shape)))
+    return (params, state), total / steps
+
+
+open_epoch = jax.jit(_epoch, static_argnames="learner", donate_argnames="live")
+"""Compiles once for any number of steps, but on a GPU the host would wait for each one."""
+
+counted_epoch = jax.jit(_epoch, static_argnames=("learner", "steps"), donate_argnames="live")
+"""Compiles for each number of steps, and never makes the host wait."""
 
 
 @dataclasses.dataclass(frozen=True)

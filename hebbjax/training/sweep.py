@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.loop import run_epoch
+from hebbjax.training.loop import open_epoch
 from hebbjax.training.runs import Run, run_stages
 from hebbjax.training.stage import Learner, Stage
 from hebbjax.training.trainer import train_runs
@@ -64,7 +64,7 @@ def _time_steps(stage: Stage, key: PRNGKeyArray) -> float:
     steps = 0  # No steps at first, which only compiles.
     while True:
         start = time.perf_counter()
-        live, _ = jax.block_until_ready(run_epoch(stage.learner, live, stage.data, key, 0, steps))
+        live, _ = jax.block_until_ready(open_epoch(stage.learner, live, stage.data, key, 0, steps))
         elapsed = time.perf_counter() - start
         if steps and (elapsed > _TRIAL_SECONDS or steps >= stage.steps):
             return elapsed / steps

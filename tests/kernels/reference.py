@@ -1,48 +1,41 @@
-"""The paper's equations in float64 NumPy, one set at a time, with no regard for speed."""
+"""What the kernels must give: `equations.forward` in float64, and dense sums over its results."""
 
+import functools
+
+import jax
 import numpy as np
 
-
-def squared_distances(inputs, matrix):
-    return ((inputs[:, None] - matrix[None]) ** 2).sum(axis=2)
+from hebbjax.kernels import equations
 
 
-def winners(distances, k):
-    return np.argsort(distances, axis=-1, kind="stable")[..., :k]
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _forward(weights, points, k, by):
+    return list(equations.forward(weights, points, k, by))
 
 
-def layer(matrix, inputs, k, by="distance"):
-    drives = np.maximum(inputs @ matrix.T, 0)
-    largest = drives.max(axis=1, keepdims=True)
-    scaled = drives / np.where(largest > 0, largest, 1)
-    kept = np.zeros(drives.shape, bool)
-    ranked = squared_distances(inputs, matrix) if by == "distance" else -drives
-    np.put_along_axis(kept, winners(ranked, k), True, axis=1)
-    return scaled * kept
+def forward(weights, points, k, by="distance"):
+    with jax.enable_x64():
+        exact = jax.tree.map(lambda x: np.asarray(x, np.float64), (list(weights), points))
+        return jax.device_get(_forward(*exact, k, by))
 
 
-def encode(weights, points, k, by="distance"):
-    x = np.asarray(points, np.float64)
-    for matrix in weights:
-        x = layer(np.asarray(matrix, np.float64), x, k, by)
-    return x.max(axis=0, initial=0)
+def encode(weights, points, mask, k, by="distance"):
+    return forward(weights, np.where(mask[..., None], points, 0), k, by)[-1].outputs.max(axis=1)
 
 
-def hebbian_step(weights, sets, k, learning_rate, use_activity=True, by="distance"):
-    weights = [np.asarray(matrix, np.float64) for matrix in weights]
-    changes = [np.zeros_like(matrix) for matrix in weights]
-    activity = [np.zeros((len(sets), len(matrix))) for matrix in weights]
-    occupied = [index for index, points in enumerate(sets) if len(points)]
-    for index in occupied:
-        x = np.asarray(sets[index], np.float64)
-        for depth, matrix in enumerate(weights):
-            y = layer(matrix, x, k, by)
-            p = activity[depth][index] = (y > 0).sum(axis=0) / len(x)
-            gain = np.sign(k / len(matrix) - p) if use_activity else np.ones(len(matrix))
-            nearest = x[squared_distances(x, matrix).argmin(axis=0)]
-            changes[depth] += gain[:, None] * (nearest - matrix) / len(x) / len(occupied)
-            x = y
-    return [w + learning_rate * dw for w, dw in zip(weights, changes, strict=True)], activity
+def hebbian_step(weights, points, mask, k, learning_rate, use_activity=True, by="distance"):
+    x = np.where(mask[..., None], points, 0)
+    sizes, updated, activity = np.maximum(mask.sum(axis=1, keepdims=True), 1), [], []
+    for w, (distances, _, outputs) in zip(weights, forward(weights, x, k, by), strict=True):
+        p = (outputs > 0).sum(axis=1) / sizes
+        gain = np.sign(k / len(w) - p) if use_activity else np.ones_like(p)
+        nearest = np.where(mask[..., None], distances, np.inf).argmin(axis=1)
+        pulls = (gain / sizes)[..., None] * (np.take_along_axis(x, nearest[..., None], 1) - w)
+        occupied = mask.any(axis=1)
+        updated.append(w + learning_rate * pulls[occupied].sum(axis=0) / max(1, occupied.sum()))
+        activity.append(p)
+        x = outputs
+    return updated, activity
 
 
 def chamfer_per_point(a, b):

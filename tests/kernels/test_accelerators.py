@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import hebbjax
+from tests.accelerators import assert_suits_accelerator
 from tests.kernels.cases import random_sets, random_weights
 
 
@@ -21,12 +22,24 @@ def problem():
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_lowers_with_no_sort_product_or_contended_scatter(problem, platform):
-    program = jax.export.export(jax.jit(everything), platforms=[platform])(*problem).mlir_module()
-    assert "stablehlo.sort" not in program
-    assert "stablehlo.dot" not in program
-    scatters = [line for line in program.splitlines() if '"stablehlo.scatter"' in line]
-    assert all("unique_indices = true" in line for line in scatters)
+def test_the_host_never_waits_and_no_scatter_is_contended(problem, platform):
+    assert_suits_accelerator(jax.jit(everything), platform, *problem)
+
+
+def test_the_cpus_form_would_not_pass(problem, monkeypatch):
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *x, cpu, default: cpu(*x))
+    jax.clear_caches()
+    with pytest.raises(AssertionError, match="wait"):
+        assert_suits_accelerator(jax.jit(everything), "cuda", *problem)
+    jax.clear_caches()
+
+
+def test_no_product_is_left_to_the_devices_precision(problem):
+    with jax.default_matmul_precision("tensorfloat32"):
+        program = jax.export.export(jax.jit(everything), platforms=["cuda"])(*problem).mlir_module()
+    products = [line for line in program.splitlines() if "stablehlo.dot_general" in line]
+    assert products
+    assert all("precision = [HIGHEST, HIGHEST]" in line for line in products)
 
 
 def test_the_accelerator_branches_give_the_same_results(problem, monkeypatch):
@@ -36,3 +49,9 @@ def test_the_accelerator_branches_give_the_same_results(problem, monkeypatch):
     got = everything(*problem)
     jax.clear_caches()
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), got, expected)
+
+
+def test_a_branch_would_not_pass():
+    branching = jax.jit(lambda x: jax.lax.cond(x > 0, jax.lax.sin, jax.lax.cos, x))
+    with pytest.raises(AssertionError, match="branch"):
+        assert_suits_accelerator(branching, "cuda", 1.0)

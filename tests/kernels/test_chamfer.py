@@ -8,6 +8,8 @@ from hebbjax import kernels
 from tests.kernels import reference
 from tests.kernels.cases import GARBAGE, SEEDS, random_sets
 
+pytestmark = pytest.mark.usefixtures("each_form")
+
 loss_and_gradients = jax.jit(jax.value_and_grad(lambda *x: hebbjax.chamfer(*x).sum(), (0, 1)))
 
 
@@ -17,10 +19,10 @@ def test_matches_the_equations(dim, scale, seed, garbage):
     rng = np.random.default_rng(seed)
     a, a_mask, a_sets = random_sets(rng, 4, 13, dim, garbage, scale)
     b, b_mask, b_sets = random_sets(rng, 4, 70, dim, garbage, scale)
-    expected = list(map(reference.chamfer, a_sets, b_sets))
+    expected = list(map(reference.chamfer, a_sets, b_sets, strict=True))
     np.testing.assert_allclose(hebbjax.chamfer(a, b, a_mask, b_mask), expected, rtol=1e-4)
     per_point = np.asarray(kernels.chamfer_per_point(a, b, a_mask, b_mask))
-    expected = np.concatenate(list(map(reference.chamfer_per_point, a_sets, b_sets)))
+    expected = np.concatenate(list(map(reference.chamfer_per_point, a_sets, b_sets, strict=True)))
     np.testing.assert_allclose(per_point[a_mask], expected, rtol=1e-4)
     assert not per_point[~a_mask].any()
 
@@ -79,5 +81,5 @@ def test_the_nearest_neighbour_is_right_far_from_the_origin():
 def test_sets_too_large_for_one_chunk():
     a, b = np.random.default_rng(0).random((2, 2, 3001, 1), np.float32)
     mask = np.ones((2, 3001), bool)
-    expected = list(map(reference.chamfer, a, b))
+    expected = list(map(reference.chamfer, a, b, strict=True))
     np.testing.assert_allclose(hebbjax.chamfer(a, b, mask, mask), expected, rtol=1e-4)

@@ -1,20 +1,24 @@
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, strategies
 
 import hebbjax
 from hebbjax import kernels
-from hebbjax.kernels import _reductions
+from hebbjax.kernels import _forms
 from tests.kernels import reference
 from tests.kernels.cases import GARBAGE, SEEDS, SHAPES, random_sets, random_weights
 
+pytestmark = pytest.mark.usefixtures("each_form")
 
-def assert_step_matches(weights, points, mask, sets, k, use_activity=True):
+
+def assert_step_matches(weights, points, mask, k, use_activity=True):
     rule = kernels.activity_rule if use_activity else kernels.instar_rule
     got = hebbjax.hebbian_step(weights, points, mask, k, 1.0, rule=rule)
-    expected = reference.hebbian_step(weights, sets, k, 1.0, use_activity)
+    expected = reference.hebbian_step(weights, points, mask, k, 1.0, use_activity)
     for ours, theirs in zip(jax.tree.leaves(got), jax.tree.leaves(expected), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-5)
 
@@ -24,19 +28,22 @@ def assert_step_matches(weights, points, mask, sets, k, use_activity=True):
 def test_step_and_encode_match_the_equations(batch, length, sizes, k, seed, garbage):
     rng = np.random.default_rng(seed)
     weights = random_weights(rng, sizes)
-    points, mask, sets = random_sets(rng, batch, length, sizes[0], garbage)
-    assert_step_matches(weights, points, mask, sets, k)
-    codes = [reference.encode(weights, points, k) for points in sets]
+    points, mask, _ = random_sets(rng, batch, length, sizes[0], garbage)
+    assert_step_matches(weights, points, mask, k)
+    codes = reference.encode(weights, points, mask, k)
     np.testing.assert_allclose(hebbjax.encode(weights, points, mask, k), codes, atol=2e-5)
 
 
 def test_sets_and_layers_too_large_for_the_cache(monkeypatch):
-    monkeypatch.setattr(_reductions, "_CPU_CHUNK_CELLS", 128)
+    for name in ("PLAIN", "TUNED"):
+        small = dataclasses.replace(getattr(_forms, name), table_cells=128)
+        monkeypatch.setattr(_forms, name, small)
+    monkeypatch.setattr(_forms, "_LEAST_POINTS", 2)
     rng = np.random.default_rng(0)
     weights = random_weights(rng, (2, 12, 22))
-    points, mask, sets = random_sets(rng, 3, 53, 2)
-    assert_step_matches(weights, points, mask, sets, k=3)
-    codes = [reference.encode(weights, points, 3) for points in sets]
+    points, mask, _ = random_sets(rng, 3, 53, 2)
+    assert_step_matches(weights, points, mask, k=3)
+    codes = reference.encode(weights, points, mask, 3)
     np.testing.assert_allclose(hebbjax.encode(weights, points, mask, 3), codes, atol=2e-5)
 
 
@@ -50,23 +57,25 @@ def test_winners_of_a_wide_layer_full_of_ties():
 def test_plain_rule_matches_equation_2(seed):
     rng = np.random.default_rng(seed)
     weights = random_weights(rng, (2, 8, 16))
-    assert_step_matches(weights, *random_sets(rng, 3, 9, 2), k=2, use_activity=False)
+    assert_step_matches(weights, *random_sets(rng, 3, 9, 2)[:2], k=2, use_activity=False)
 
 
 @given(seed=SEEDS, garbage=GARBAGE)
 def test_dot_product_winners_and_no_winners_match_the_equations(seed, garbage):
     rng = np.random.default_rng(seed)
     weights = random_weights(rng, (2, 8, 16))
-    points, mask, sets = random_sets(rng, 3, 9, 2, garbage)
+    points, mask, _ = random_sets(rng, 3, 9, 2, garbage)
     got = (
         hebbjax.hebbian_step(weights, points, mask, 2, 1.0, winners="dot")[1],
         hebbjax.encode(weights, points, mask, 2, winners="dot"),
         kernels.encode_dense(weights, points, mask),
     )
+    # With idle neurons that make the layers equally wide, every neuron can win.
+    widened = [np.pad(weights[0], ((0, 8), (0, 0))), np.pad(weights[1], ((0, 0), (0, 8)))]
     expected = (
-        reference.hebbian_step(weights, sets, 2, 1.0, by="dot")[1],
-        np.array([reference.encode(weights, points, 2, "dot") for points in sets]),
-        np.array([reference.encode(weights, points, k=None) for points in sets]),
+        reference.hebbian_step(weights, points, mask, 2, 1.0, by="dot")[1],
+        reference.encode(weights, points, mask, 2, "dot"),
+        reference.encode(widened, points, mask, k=16),
     )
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-5), got, expected)
 
@@ -77,7 +86,7 @@ def test_twin_neurons_and_stacked_points(seed):
     rng = np.random.default_rng(seed)
     weights = [w[rng.integers(len(w) // 4, size=len(w))] for w in random_weights(rng, sizes)]
     points = rng.random((batch, 4, 2), np.float32)[:, rng.integers(4, size=length)]
-    assert_step_matches(weights, points, np.ones((batch, length), bool), list(points), k)
+    assert_step_matches(weights, points, np.ones((batch, length), bool), k)
 
 
 @given(seed=SEEDS)
@@ -96,7 +105,7 @@ def test_point_order_does_not_matter_even_at_equal_distances(seed):
 def test_a_batch_too_large_for_one_chunk():
     rng = np.random.default_rng(0)
     weights = random_weights(rng, (2, 8, 2048))
-    assert_step_matches(weights, *random_sets(rng, 7, 150, 2, np.nan), k=2)
+    assert_step_matches(weights, *random_sets(rng, 7, 150, 2, np.nan)[:2], k=2)
 
 
 def test_hand_computed_step():
@@ -125,16 +134,38 @@ def test_a_point_that_drives_no_neuron_has_the_zero_code():
 @given(seed=SEEDS)
 def test_exactly_k_winners_lowest_index_first(seed):
     distances = np.random.default_rng(seed).integers(4, size=(3, 5, 45)).astype(np.float32)
-    np.testing.assert_array_equal(kernels.k_winners(distances, 7), reference.winners(distances, 7))
+    np.testing.assert_array_equal(
+        kernels.k_winners(distances, 7), np.argsort(distances, kind="stable")[..., :7]
+    )
+
+
+@pytest.mark.parametrize(("neurons", "k"), [(5, 5), (256, 1), (256, 7), (70, 66), (1_100, 3)])
+@given(seed=SEEDS, spread=strategies.sampled_from([2, 300, 10**5]))
+def test_distances_that_differ_only_in_their_last_bits(neurons, k, seed, spread):
+    rng = np.random.default_rng(seed)
+    bits = np.float32(1).view(np.int32) + rng.integers(-spread, spread, (9, neurons), np.int32)
+    distances = bits.view(np.float32)
+    distances[0, 2:], distances[1, ::2], distances[1, 2::4] = np.inf, 0.0, -0.0
+    expected = np.argsort(distances, kind="stable")[:, :k]
+    np.testing.assert_array_equal(kernels.k_winners(distances, k), expected)
+
+
+def test_hand_computed_code():
+    first = np.array([[1.0, 0.0], [0.0, 1.0], [4.0, 0.0]])
+    second = np.array([[4.0, 0.0, 0.0], [0.0, 1.0, 9.0], [0.0, 2.0, 0.0]])
+    point, mask = np.array([[[2.0, 1.0]]]), np.ones((1, 1), bool)
+    # The drives are 2, 1 and 8, and the strongest neuron is too far to win, but sets the scale.
+    np.testing.assert_allclose(hebbjax.encode([first], point, mask, 2), [[0.25, 0.125, 0]])
+    np.testing.assert_allclose(hebbjax.encode([first, second], point, mask, 2), [[1, 0, 0.25]])
 
 
 def test_vmap_over_encoders():
     rng = np.random.default_rng(0)
     encoders = [random_weights(rng, (2, 8, 16)) for _ in range(2)]
-    points, mask, sets = random_sets(rng, 4, 9, 2)
+    points, mask, _ = random_sets(rng, 4, 9, 2)
     stacked = jax.tree.map(lambda *w: np.stack(w), *encoders)
     updated, _ = jax.vmap(lambda w: hebbjax.hebbian_step(w, points, mask, 1))(stacked)
-    expected, _ = reference.hebbian_step(encoders[1], sets, 1, 0.01)
+    expected, _ = reference.hebbian_step(encoders[1], points, mask, 1, 0.01)
     np.testing.assert_allclose(updated[1][1], expected[1], atol=1e-6)
 
 
@@ -146,9 +177,11 @@ def test_gradient_of_encode_matches_finite_differences():
 
     def total(step):
         moved = [w + step * d.astype(float) for w, d in zip(weights, direction, strict=True)]
-        return reference.encode(moved, points[0], 3).sum()
+        return reference.encode(moved, points, mask, 3).sum()
 
     slope = sum(np.vdot(g, d) for g, d in zip(gradient, direction, strict=True))
+    forward = jax.jvp(lambda w: hebbjax.encode(w, points, mask, 3).sum(), (weights,), (direction,))
+    assert forward[1] == pytest.approx(slope, rel=1e-4)
     assert slope == pytest.approx((total(1e-7) - total(-1e-7)) / 2e-7, rel=1e-3)
 
 

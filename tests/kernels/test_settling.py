@@ -9,21 +9,25 @@ POINTS = np.random.default_rng(0).random((4, 24, 2), np.float32)
 MASK = np.ones((4, 24), bool)
 
 
+def squared_distances(inputs, matrix):
+    return ((np.asarray(inputs)[..., None, :] - np.asarray(matrix)) ** 2).sum(axis=-1)
+
+
 def test_neurons_start_at_their_layers_inputs():
     samples = POINTS.reshape(-1, 2)
     (first, second), _ = kernels.init_from_data((8, 16), samples, 2, key=KEY)
-    assert reference.squared_distances(np.asarray(first), samples).min(axis=1).max() == 0
-    outputs = reference.layer(np.asarray(first, float), samples, 2)
-    assert reference.squared_distances(np.asarray(second), outputs).min(axis=1).max() < 1e-10
+    assert squared_distances(np.asarray(first), samples).min(axis=1).max() == 0
+    outputs = reference.forward([first], samples[None], 2)[0].outputs[0]
+    assert squared_distances(np.asarray(second), outputs).min(axis=1).max() < 1e-10
 
 
 def test_the_first_step_matches_its_formula():
     weights, state = kernels.init_from_data((8,), POINTS[0] / 2, 2, key=KEY)
     (updated,), _, _ = kernels.settling_step(weights, state, POINTS, MASK, 2, 0.5)
     w = np.asarray(weights[0], float)
-    activity = np.array([(reference.layer(w, x, 2) > 0).mean(axis=0) for x in POINTS])
+    activity = (reference.forward([w], POINTS, 2)[0].outputs > 0).mean(axis=1)
     gain = np.maximum(1 - activity.mean(axis=0) * 8 / 2, -1) * (activity > 0)
-    nearest = np.array([x[reference.squared_distances(x, w).argmin(axis=0)] for x in POINTS])
+    nearest = np.array([x[squared_distances(x, w).argmin(axis=0)] for x in POINTS])
     expected = np.clip(w + 0.5 * (gain[..., None] * (nearest - w)).mean(axis=0), 0, 1)
     np.testing.assert_allclose(updated, expected, atol=1e-6)
 

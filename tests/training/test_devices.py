@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 import hebbjax
+from hebbjax.benchmark.stage_workloads import build_stage
+from hebbjax.benchmark.workloads import Shape
 from hebbjax.data import save_recording
 from hebbjax.data.stored import open_recordings
 from hebbjax.training import loop
 from hebbjax.training.runs import Run, run_stages
+from tests.accelerators import assert_suits_accelerator
 from tests.conftest import STAGES, TINY_SETTINGS
 
 FEW_STEPS = {
@@ -77,18 +80,30 @@ def test_seeds_at_once_match_a_seed_alone(skirmish, brief, alone, tmp_path):
 def assert_lowers(stage, key):
     live = stage.params, stage.optimizer_state
     for platform in ("cuda", "tpu"):
-        export = jax.export.export(loop.run_epoch, platforms=[platform])
-        program = export(stage.learner, live, stage.data, key, 0, 1).mlir_module()
-        assert "callback" not in program
-        assert "stablehlo.sort" not in program
-        scatters = [line for line in program.splitlines() if '"stablehlo.scatter"' in line]
-        assert all("unique_indices = true" in line for line in scatters), stage.name
+        arguments = stage.learner, live, stage.data, key, 0, stage.epoch_steps
+        assert_suits_accelerator(loop.counted_epoch, platform, *arguments)
+
+
+@pytest.mark.parametrize("name", ["win", "win_paper"])
+def test_the_win_predictors_stages_suit_accelerators(name):
+    assert_lowers(build_stage(name, Shape()), jax.random.key(0))
+
+
+def test_an_epoch_of_open_length_would_make_the_host_wait():
+    stage = build_stage("win", Shape())
+    arguments = stage.learner, (stage.params, stage.optimizer_state), stage.data, jax.random.key(0)
+    with pytest.raises(AssertionError, match="wait"):
+        assert_suits_accelerator(loop.open_epoch, "cuda", *arguments, 0, 5)
+
+
+def test_accelerators_train_by_the_counted_epoch(skirmish, brief, alone, tmp_path, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.delattr(loop, "open_epoch")
+    assert_same_within_rounding(hebbjax.train(skirmish, tmp_path, brief()), alone)
 
 
 @pytest.mark.parametrize("name", ["paper", "default", "self_supervised", "convlstm"])
-def test_every_stage_lowers_for_accelerators_without_sorts_or_contended_scatters(
-    skirmish, tiny_config, name
-):
+def test_every_stage_suits_accelerators(skirmish, tiny_config, name):
     def lower(stages, keys):
         assert_lowers(stages[0], keys[0])
         return [stages[0].params]

@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
+from hebbjax.benchmark.workloads import Shape
 from hebbjax.data import Recording
 from hebbjax.data.sc2.events import ACTIONS
 from hebbjax.data.sc2.timeline import STATS, STINT, Timeline
 from hebbjax.data.stored import Stored
-from hebbjax.evaluation.workloads import Shape
 from hebbjax.training import loading
 from hebbjax.training.configs import get_config
 from hebbjax.training.loop import run_epoch
@@ -21,35 +21,54 @@ from hebbjax.training.stage import Stage
 from hebbjax.training.win_configs import get_win_config
 from hebbjax.training.win_stages import Samples, WinData, win_stage
 
-STEPS = {"decoder": 20, "lstm": 5, "forecaster": 5, "convlstm": 1, "win": 250}
+STEPS = {
+    "settling": 20,
+    "self_supervised": 10,
+    "decoder": 20,
+    "lstm": 5,
+    "forecaster": 5,
+    "convlstm": 1,
+    "win": 250,
+    "win_paper": 250,
+}
 """How many steps of each stage one timed call takes."""
 
 FORECASTS = {"predict": "forecaster", "predict_paper": "lstm", "predict_convlstm": "convlstm"}
 """Each forecast, and the last stage of the model that makes it."""
 
-_CONFIGS = {"decoder": "paper", "lstm": "paper", "forecaster": "default", "convlstm": "convlstm"}
+# The config that each workload is from, and the name of its stage there.
+_SOURCES = {
+    "settling": ("default", "encoder"),
+    "self_supervised": ("self_supervised", "encoder"),
+    "decoder": ("paper", "decoder"),
+    "lstm": ("paper", "lstm"),
+    "forecaster": ("default", "forecaster"),
+    "convlstm": ("convlstm", "convlstm"),
+}
+# The config of each win predictor, and how many inputs it has.
+_WIN_SOURCES = {"win": ("default", 184), "win_paper": ("paper", 5)}
 _FRAMES = 400
-_WIN_SAMPLES, _WIN_INPUTS = 40_000, 184
+_WIN_SAMPLES = 40_000
 
 
 def build_stage(name: str, shape: Shape) -> Stage:
     """The stage as training would start it, after earlier stages that are left untrained."""
-    if name == "win":
-        rng = np.random.default_rng(0)
-        x = rng.standard_normal((_WIN_SAMPLES, _WIN_INPUTS), np.float32)
+    if name in _WIN_SOURCES:
+        config, inputs = _WIN_SOURCES[name]
+        x = np.random.default_rng(0).standard_normal((_WIN_SAMPLES, inputs), np.float32)
         samples = Samples(*jax.device_put((x, (x[:, 0] > 0).astype(np.float32))))
-        return win_stage(get_win_config(), WinData(samples, samples, 400), jax.random.key(0))
-    return _untrained(name, shape)[1][name]
+        return win_stage(get_win_config(config), WinData(samples, samples, 400), jax.random.key(0))
+    return _untrained(name, shape)[1][_SOURCES[name][1]]
 
 
-def stepper(stage: Stage) -> Callable[[], float]:
-    """Each call trains on for the stage's `STEPS`, and returns their mean loss."""
+def stepper(stage: Stage, steps: int) -> Callable[[], float]:
+    """Each call trains on for `steps` steps, and returns their mean loss."""
     live = jax.tree.map(jax.numpy.array, (stage.params, stage.optimizer_state))
     key = jax.random.key(0)
 
     def call() -> float:
         nonlocal live
-        live, loss = run_epoch(stage.learner, live, stage.data, key, 0, STEPS[stage.name])
+        live, loss = run_epoch(stage.learner, live, stage.data, key, 0, steps)
         return float(loss)
 
     return call
@@ -81,8 +100,8 @@ def _untrained(last_stage: str, shape: Shape) -> tuple[Run, dict[str, Stage]]:
 
 def _config(stage: str, shape: Shape) -> ConfigDict:
     """By default, the forecaster has its own batch and the ConvLSTM one 64 by 64 window."""
-    config = get_config(_CONFIGS[stage])
-    config.encoder.update(widths=shape.widths, k=shape.k)
+    config = get_config(_SOURCES[stage][0])
+    config.encoder.update(widths=shape.widths, k=shape.k, batch_size=shape.batch)
     config.decoder.batch_size = config.lstm.batch_size = shape.batch
     config.forecaster.update(batch_size=-(-shape.batch // 2), example_points=20 * shape.points)
     config.convlstm.update(batch_size=-(-shape.batch // 16), size=max(2, shape.width // 4))

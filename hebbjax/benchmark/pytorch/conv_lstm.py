@@ -22,7 +22,8 @@ def build(
     for layer in (params["params"]["gates"], params["params"]["output"]):
         kernel = torch.tensor(np.asarray(layer["kernel"])).permute(3, 2, 0, 1)
         weights += [kernel.clone(memory_format=layout), torch.tensor(np.asarray(layer["bias"]))]
-    optimizer = torch.optim.Adam([w.requires_grad_() for w in weights], learning_rate, fused=True)
+    leaves = [weight.requires_grad_() for weight in weights]
+    optimizer = torch.optim.Adam(leaves, learning_rate, fused=True, capturable=leaves[0].is_cuda)
     # Compiling the whole window would unroll it, and leave the same convolutions to do the work.
     advance = torch.compile(_advance, dynamic=False) if compiled else _advance
 

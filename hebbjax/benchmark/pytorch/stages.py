@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hebbjax.evaluation import torch_conv_lstm, torch_peer
+from hebbjax.benchmark.pytorch import conv_lstm, kernels
 from hebbjax.training.stage import Stage
 
 
 def build(
     stage: Stage, steps: int, device: str, *, compiled: bool, fused: bool
-) -> Callable[[], float]:
+) -> Callable[[], Tensor]:
     """Each call trains on for `steps` steps, from the stage's start, and returns their mean loss.
 
     For the ConvLSTM, `fused` chooses the channels-last layout.
@@ -32,9 +32,9 @@ def build(
         return jax.tree.map(lambda array: torch.tensor(np.asarray(array), device=device), tree)
 
     items, edges = tensors(data.sampler.by_size).long(), torch.arange(bands, device=device)
+    count = int(data.sampler.count)
 
     def draw() -> Tensor:
-        count = int(data.sampler.count)
         return items[(edges * count + torch.randint_like(edges, count)) // bands]
 
     if stage.name == "convlstm":
@@ -43,7 +43,7 @@ def build(
         window = torch.arange(learner.length, device=device)
         observed = (window[:-1] < learner.observe).tolist()
         with torch.device(device):
-            advance = torch_conv_lstm.build(
+            advance = conv_lstm.build(
                 stage.params, learner.learning_rate, compiled=compiled, channels_last=fused
             )
 
@@ -53,7 +53,9 @@ def build(
     else:
         params = tensors(stage.params["params"])
         leaves = [leaf.requires_grad_() for leaf in jax.tree.leaves(params)]
-        optimizer = torch.optim.Adam(leaves, learner.learning_rate, fused=True)
+        optimizer = torch.optim.Adam(
+            leaves, learner.learning_rate, fused=True, capturable=device == "cuda"
+        )
         loss_of = _loss(stage, params, tensors, compiled, fused)
 
         def step() -> Tensor:
@@ -63,7 +65,7 @@ def build(
             optimizer.step()
             return loss.detach()
 
-    return lambda: float(torch.stack([step() for _ in range(steps)]).mean())
+    return lambda: torch.stack([step() for _ in range(steps)]).mean()
 
 
 def _loss(
@@ -87,7 +89,7 @@ def _loss(
             x = torch.addmm(layer["bias"], x.relu_() if depth else x, layer["kernel"])
         drawn = x.new_zeros(len(codes), *truths.shape[1:]).index_put((owners, places), x)
         mask = masks[targets]
-        return torch_peer.chamfer(drawn, truths[targets], mask, mask, fused=fused) / len(codes)
+        return kernels.chamfer(drawn, truths[targets], mask, mask, fused=fused) / len(codes)
 
     loss = torch.compile(decoding_loss, dynamic=False) if compiled else decoding_loss
 

@@ -1,12 +1,12 @@
-"""The kernels in PyTorch, for the benchmark to compare against.
+"""The kernels in PyTorch, on sparse inputs.
 
 They get the same saving as ours: hidden layers read only the k non-zero inputs of each point.
 No one spelling is fastest everywhere, so each function takes `fused`. False calls PyTorch's own
 operators (`topk`, `embedding_bag`, `cdist`); True spells the work out for the compiler to fuse.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -82,34 +82,6 @@ def chamfer(a: Tensor, b: Tensor, a_mask: Tensor, b_mask: Tensor, *, fused: bool
         return ((losses * mask).sum(1) / mask.sum(1)).sum()
 
     return one_way(a, a_mask, b, in_b) + one_way(b, b_mask, a, in_a)
-
-
-def build(workload: str, k: int, *, compiled: bool, fused: bool) -> Callable[..., Any]:
-    """The function that does `workload`, with the arguments and results of its JAX twin."""
-
-    def prepare(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-        function = torch.compile(function, dynamic=False) if compiled else function
-        return lambda *arguments: function(*arguments, fused=fused, **options)
-
-    if workload == "chamfer":
-        loss = prepare(chamfer)
-
-        def loss_and_gradient(a: Tensor, *others: Tensor) -> tuple[Tensor, Tensor]:
-            value = loss(a.requires_grad_(), *others)
-            return value.detach(), torch.autograd.grad(value, a)[0]
-
-        return loss_and_gradient
-    if workload == "epoch":
-        step = prepare(hebbian_step, k=k)
-
-        def epoch(weights: list[Tensor], points: Tensor, mask: Tensor, order: Tensor) -> Any:
-            for batch in order:
-                weights, _ = step(weights, points[batch], mask[batch])
-            return weights
-
-        return epoch
-    functions: dict[str, Any] = {"kwta": k_winners, "encode": encode, "step": hebbian_step}
-    return prepare(functions[workload], k=k)
 
 
 def _argmin(table: Tensor, dim: int) -> Tensor:

@@ -1,0 +1,1 @@
+"""What `hebbjax benchmark` runs: workloads, their times beside PyTorch, and their GPU counts."""

@@ -1,0 +1,1 @@
+"""`equations`, arranged for XLA's CPU backend. BUILD_NOTES.md explains the arrangements."""

@@ -1,0 +1,82 @@
+"""`jax.jvp`, `jax.grad` and `jax.vmap` work through every model, and agree with each other."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from hebbjax import kernels
+from hebbjax.data.space import Space
+from hebbjax.models import win_model, win_network
+from hebbjax.models.conv_lstm import ConvLSTM
+from hebbjax.models.decoder import Decoder
+from hebbjax.models.forecaster import ForecastNetwork
+from hebbjax.models.latent_lstm import LatentLSTM
+from hebbjax.models.motion import describe_motion
+
+KEY = jax.random.key(0)
+POINTS, MASK = np.random.default_rng(0).random((2, 7, 2), np.float32), np.ones((2, 7), bool)
+
+
+def uniform(*shape):
+    return jnp.asarray(np.random.default_rng(1).random(shape, np.float32))
+
+
+def bound(module, *inputs, **options):
+    params = jax.jit(lambda: module.init(KEY, *inputs, **options))()
+    return lambda params: module.apply(params, *inputs, **options), params
+
+
+def encoder(encode, _):
+    return lambda w: encode(w, POINTS, MASK), kernels.init_weights((2, 8, 16), key=KEY)
+
+
+def decoder_with_its_loss(_):
+    decode, params = bound(Decoder(widths=(8,)), uniform(1, 2, 6), (7,), key=KEY)
+    return lambda params: kernels.chamfer(decode(params)[0], POINTS, MASK, MASK), params
+
+
+def forecaster(skirmish):
+    history = skirmish.select(slice(10))
+    motion = describe_motion(history, Space.fit([history]), 4, ids_are_true=True)
+    network, rows = ForecastNetwork(2, 8, 0, 0.0, 2, uses_code=True), len(motion.steps)
+    scene = jnp.asarray(POINTS[None]), jnp.asarray(MASK[None]), jax.device_put(motion)
+    inputs = *scene, np.zeros(rows, int), jnp.ones((2, rows, 2)), jnp.arange(1, 5)
+    weights = kernels.init_weights((2, 8, 16), key=KEY)
+    params = jax.jit(lambda: network.init(KEY, weights, *inputs))()
+    return lambda both: network.apply(*both, *inputs), (params, weights)
+
+
+MODELS = {
+    "encoder": functools.partial(encoder, kernels.encode),
+    "dense encoder": functools.partial(encoder, kernels.encode_dense),
+    "decoder": decoder_with_its_loss,
+    "lstm": lambda _: bound(LatentLSTM(4), uniform(2, 3, 6), jnp.arange(5) < 3),
+    "convlstm": lambda _: bound(ConvLSTM(2, 3), uniform(1, 3, 6, 6), jnp.arange(3) < 2),
+    "forecaster": forecaster,
+    "win": lambda _: (lambda w: win_model.duel_logits(w, uniform(4, 5)), jnp.ones(5)),
+    "win_paper": lambda _: (
+        lambda params: win_model.paper_logits(params, uniform(4, 5)),
+        win_network.init(key=KEY),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_jvp_grad_and_vmap_agree(name, skirmish, each_form):
+    apply, params = MODELS[name](skirmish)
+    direction = jax.tree.map(lambda x: uniform(*x.shape), params)
+    moved = jax.tree.map(lambda x, step: x + 0.1 * step, params, direction)
+
+    def total(params):
+        return apply(params).sum()
+
+    value, slope = map(float, jax.jit(lambda *x: jax.jvp(total, *x))((moved,), (direction,)))
+    both = jax.tree.map(lambda *x: np.stack(x), params, moved)
+    values, gradients = jax.jit(jax.vmap(jax.value_and_grad(total)))(both)
+    products = jax.tree.map(lambda g, step: np.vdot(g[1], step), gradients, direction)
+    assert float(values[1]) == pytest.approx(value, rel=1e-4)
+    assert sum(jax.tree.leaves(products)) == pytest.approx(slope, rel=1e-3)
+    assert slope != 0
