@@ -33,8 +33,13 @@ class Shape(NamedTuple):
         return self.width // 8, self.width // 2, self.width
 
     @property
+    def epoch_sets(self) -> int:
+        """The paper's number, or fewer large sets that hold as many points in all."""
+        return max(self.batch, min(EPOCH_SETS, EPOCH_SETS * Shape().points // self.points))
+
+    @property
     def epoch_steps(self) -> int:
-        return max(1, EPOCH_SETS // self.batch)
+        return self.epoch_sets // self.batch
 
 
 class Kernel(NamedTuple):
@@ -66,7 +71,7 @@ def build(workload: str, shape: Shape) -> Kernel:
         return kernel(loss, a, b, a_mask, b_mask)
     weights = jax.device_get(kernels.init_weights((2, *shape.widths), key=jax.random.key(0)))
     if workload == "epoch":
-        return _epoch(shape, weights, *sets(EPOCH_SETS))
+        return _epoch(shape, weights, *sets(shape.epoch_sets))
     function = {"encode": kernels.encode, "step": kernels.hebbian_step}[workload]
     return kernel(function, weights, *sets(shape.batch), k=shape.k)
 

@@ -86,12 +86,12 @@ def tally(
     win_by: Winners,
 ) -> list[Tally]:
     """For each neuron, how often it fired (equation 6) and its nearest point (equation 3)."""
-    inputs, tallies = Sparse(lax.broadcasted_iota(jnp.int32, points.shape, 2), points), []
+    inputs, tallies = Sparse(lax.broadcasted_iota(jnp.int32, points.mT.shape, 1), points.mT), []
     for distances, winners, outputs in forward(weights, points, k, win_by):
         firings = jnp.sum(outputs > 0, axis=1, dtype=jnp.int32)
         nearest = nearest_point(jnp.where(mask[..., None], distances, jnp.inf), tags[..., None])
-        tallies.append(Tally(firings, nearest, Sparse(*(part.mT for part in inputs))))
-        inputs = Sparse(winners, jnp.take_along_axis(outputs, winners, axis=2, mode="clip"))
+        tallies.append(Tally(firings, nearest, inputs))
+        inputs = Sparse(winners.mT, jnp.take_along_axis(outputs.mT, winners.mT, 1, mode="clip"))
     return tallies
 
 
