@@ -163,5 +163,5 @@ def _check_agreement(label: str, name: str, ours: Any, theirs: Any, arguments: A
     tolerance = 0.2 if name == "epoch" else 0.05
     for mine, other, start in itertools.zip_longest(ours, theirs, before, fillvalue=0):
         error = np.abs(mine - other).sum() / np.abs(mine - start).sum()
-        if error > tolerance or np.isnan(other).any():
+        if not error <= tolerance:  # NaN included.
             raise RuntimeError(f"{label} and JAX disagree on {name}, by {error:.1%}")

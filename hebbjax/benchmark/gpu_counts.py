@@ -90,7 +90,8 @@ def format_counts(counts: dict[str, Any]) -> str:
     """The results as a Markdown table."""
     heading = (
         f"Compiled for {counts['device']} by jax {counts['versions']['jax']}, and not run: these "
-        "are counts, not timings. An epoch or a stage is per step."
+        "are counts, not timings. An epoch or a stage is per step. A forecast also waits for "
+        "the results of its compiled calls, which is not counted."
     )
     return f"{heading}\n\n{tabulate.tabulate(counts['results'], 'keys', 'github', floatfmt='.1f')}"
 
@@ -152,14 +153,17 @@ def _count_case(name: str, shape: Shape, device: Any) -> dict[str, Any]:
         arguments, options = jax.tree.map(on_card, given)
         compiled = function.lower(*arguments, **options).compile()
         counts.append(count_operations(compiled.as_text()))
-        most_bytes = max(most_bytes, compiled.memory_analysis().temp_size_in_bytes)
+        memory = compiled.memory_analysis()
+        given_and_made = memory.argument_size_in_bytes + memory.output_size_in_bytes
+        held = memory.temp_size_in_bytes + given_and_made - memory.alias_size_in_bytes
+        most_bytes = max(most_bytes, held)
     launches, host_waits = map(sum, zip(*counts, strict=True))
     return {
         "workload": name,
         **shape._asdict(),
         "launches": round(launches / steps),
         "host_waits": -(-host_waits // steps),
-        "scratch_mb": most_bytes / 1e6,
+        "memory_mb": most_bytes / 1e6,
     }
 
 
@@ -167,7 +171,9 @@ def _compiled_calls(name: str, shape: Shape) -> tuple[list[_Call], int]:
     """The jitted calls that a workload makes, and how many steps they take."""
     if name in KERNELS:
         function, arguments, _ = workloads.build(name, shape)
-        return [_Call(function, arguments, {})], shape.epoch_steps if name == "epoch" else 1
+        if name == "epoch":
+            return [_Call(counted_epoch, arguments, {})], shape.epoch_steps
+        return [_Call(function, arguments, {})], 1
     if name not in stage_workloads.STEPS:
         return _record_calls(stage_workloads.build_forecast(name, shape)), 1
     stage = stage_workloads.build_stage(name, shape)

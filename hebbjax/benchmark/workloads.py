@@ -5,14 +5,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, PRNGKeyArray
+from jaxtyping import Bool, Float
 
 from hebbjax import kernels
 from hebbjax.data.recording import offsets_of
 from hebbjax.training.batches import FrameTable, Sampler, StageData
 from hebbjax.training.hebbian_stage import HebbianLearner
-from hebbjax.training.loop import counted_epoch
+from hebbjax.training.loop import run_epoch
 
 KERNELS = ("kwta", "encode", "step", "epoch", "chamfer")
 
@@ -43,7 +44,7 @@ class Shape(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """A jitted function as a user would write it, its arguments, and those of its PyTorch twins."""
+    """A function as a user would call it, its arguments, and those of its PyTorch twins."""
 
     function: Any
     arguments: tuple[Any, ...]
@@ -89,14 +90,11 @@ def _epoch(
     data = StageData(table, sampler, table, np.zeros(1, np.int32), key)
     learner = HebbianLearner(shape.k, "distance", kernels.activity_rule, 0.01)
 
-    @jax.jit
-    def epoch(weights: kernels.Weights, data: StageData, key: PRNGKeyArray) -> kernels.Weights:
-        (weights, _), objective = counted_epoch(
-            learner, (weights, ()), data, key, 0, shape.epoch_steps
-        )
-        # The objective is part of training's work, so it must not be compiled away.
-        return jax.lax.optimization_barrier((weights, objective))[0]
+    def epoch(learner: HebbianLearner, live: Any, *rest: Any) -> kernels.Weights:
+        (weights, _), _ = run_epoch(learner, jax.tree.map(jnp.array, live), *rest)
+        return weights
 
     draw = jax.vmap(lambda step: sampler.draw(jax.random.fold_in(key, step)))
     order = np.asarray(draw(np.arange(shape.epoch_steps)), np.int64)
-    return Kernel(epoch, jax.device_put((weights, data, key)), (weights, points, mask, order))
+    arguments = learner, *jax.device_put(((weights, ()), data, key)), 0, shape.epoch_steps
+    return Kernel(epoch, arguments, (weights, points, mask, order))

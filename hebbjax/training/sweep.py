@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.loop import open_epoch
+from hebbjax.training.loop import run_epoch
 from hebbjax.training.runs import Run, run_stages
 from hebbjax.training.stage import Learner, Stage
 from hebbjax.training.trainer import train_runs
@@ -61,11 +61,17 @@ def _estimate(run: Run, step_seconds: dict[Learner, float]) -> float:
 
 def _time_steps(stage: Stage, key: PRNGKeyArray) -> float:
     live = jax.tree.map(jnp.array, (stage.params, stage.optimizer_state))
-    steps = 0  # No steps at first, which only compiles.
-    while True:
+    whole = min(stage.steps, stage.epoch_steps)
+    # An accelerator would compile again for each other number of steps.
+    steps = 1 if jax.default_backend() == "cpu" else whole
+
+    def seconds_for(steps: int) -> float:
+        nonlocal live
         start = time.perf_counter()
-        live, _ = jax.block_until_ready(open_epoch(stage.learner, live, stage.data, key, 0, steps))
-        elapsed = time.perf_counter() - start
-        if steps and (elapsed > _TRIAL_SECONDS or steps >= stage.steps):
-            return elapsed / steps
-        steps = 4 * steps or 1
+        live, _ = jax.block_until_ready(run_epoch(stage.learner, live, stage.data, key, 0, steps))
+        return time.perf_counter() - start
+
+    seconds_for(steps)  # Compiles.
+    while (elapsed := seconds_for(steps)) < _TRIAL_SECONDS and steps < whole:
+        steps *= 4
+    return elapsed / steps

@@ -26,6 +26,14 @@ def test_the_host_never_waits_and_no_scatter_is_contended(problem, platform):
     assert_suits_accelerator(jax.jit(everything), platform, *problem)
 
 
+@pytest.mark.parametrize("kernel", [hebbjax.hebbian_step, hebbjax.encode])
+def test_at_the_papers_shape_there_is_no_loop_to_multiply_the_launches(kernel):
+    rng = np.random.default_rng(0)
+    arguments = random_weights(rng, (2, 32, 128, 256)), *random_sets(rng, 16, 192, 2)[:2]
+    program = jax.export.export(kernel, platforms=["cuda"])(*arguments).mlir_module()
+    assert "stablehlo.while" not in program
+
+
 def test_the_cpus_form_would_not_pass(problem, monkeypatch):
     monkeypatch.setattr(jax.lax, "platform_dependent", lambda *x, cpu, default: cpu(*x))
     jax.clear_caches()

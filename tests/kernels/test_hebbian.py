@@ -150,6 +150,20 @@ def test_distances_that_differ_only_in_their_last_bits(neurons, k, seed, spread)
     np.testing.assert_array_equal(kernels.k_winners(distances, k), expected)
 
 
+def test_a_faint_drive_beats_a_negative_one_beside_a_strong_one():
+    weights, point = [np.array([[-1e-9], [1e-9], [1.0]])], np.ones((1, 1, 1))
+    (response,) = kernels.respond(weights, point, np.ones((1, 1), bool), 2, winners="dot")
+    np.testing.assert_array_equal(response.firings, [[0, 1, 1]])
+
+
+def test_memory_is_far_below_a_distance_for_each_point_and_neuron():
+    points, neurons = 1_000_000, 4_096
+    weights = [jax.ShapeDtypeStruct(shape, np.float32) for shape in ((32, 2), (neurons, 32))]
+    sets = jax.ShapeDtypeStruct((1, points, 2), np.float32), np.ones((1, points), bool)
+    memory = hebbjax.hebbian_step.lower(weights, *sets).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < 4 * points * neurons / 5
+
+
 def test_hand_computed_code():
     first = np.array([[1.0, 0.0], [0.0, 1.0], [4.0, 0.0]])
     second = np.array([[4.0, 0.0, 0.0], [0.0, 1.0, 9.0], [0.0, 2.0, 0.0]])

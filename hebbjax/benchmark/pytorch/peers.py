@@ -19,7 +19,7 @@ _WARM_UPS = 3
 
 def kernel_peers(workload: str, k: int, arguments: Any) -> dict[str, Call]:
     """Calls that return what the JAX kernel does. `arguments` are NumPy arrays."""
-    device = _prepare()
+    device = _prepare(allow_tf32=False)
     tensors = jax.tree.map(lambda array: torch.tensor(array, device=device), arguments)
     wrappers: dict[str, Callable[..., Any]] = {"epoch": _epoch, "chamfer": _with_gradient}
     calls: dict[str, Call] = {}
@@ -34,7 +34,7 @@ def kernel_peers(workload: str, k: int, arguments: Any) -> dict[str, Call]:
 
 def stage_peers(stage: Stage, steps: int) -> dict[str, Call]:
     """Calls that each train on for `steps` steps, and return their mean loss."""
-    device = _prepare()
+    device = _prepare(allow_tf32=True)
     versions = {
         _label("fused" if fused else "operators", compiled): {"compiled": compiled, "fused": fused}
         for compiled, fused in ((False, False), (True, False), (True, True))
@@ -75,13 +75,15 @@ def _with_gradient(loss: Callable[..., Tensor], a: Tensor, *rest: Tensor) -> tup
     return value.detach(), torch.autograd.grad(value, a)[0]
 
 
-def _prepare() -> str:
+def _prepare(*, allow_tf32: bool) -> str:
     """Returns PyTorch's name for the device that JAX uses."""
     device = {"gpu": "cuda"}.get(jax.default_backend(), jax.default_backend())
     if device != "cpu" and not (device == "cuda" and torch.cuda.is_available()):
         raise InputError(f"this PyTorch cannot use the {device} device; pass --notorch")
     torch.compiler.reset()  # Past a few shapes, PyTorch stops compiling and runs eagerly.
     torch.manual_seed(0)
+    # As ours: the kernels ask for full precision, and the stages take a GPU's default.
+    torch.set_float32_matmul_precision("high" if allow_tf32 and device == "cuda" else "highest")
     return device
 
 

@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, UInt32
 
 from hebbjax.kernels._cpu.arrays import add_up, pool, positive_max, stored, take, take_from_rows
-from hebbjax.kernels._cpu.search import lowest_keys, nearest_key, to_keys
+from hebbjax.kernels._cpu.search import lowest_keys, nearest_key, strongest_first, to_keys
 from hebbjax.kernels.equations import Matrices, Sparse, Tally, Winners
 
 
@@ -80,12 +80,11 @@ def _forward(
             axes = zip(coordinates, layer.by_input, strict=True)
             distances = add_up((x[:, None] - w[None]) ** 2 for x, w in axes)
         keys = to_keys(jnp.where(mask.reshape(-1, 1), distances, jnp.inf))
-        largest = positive_max(all_drives)
-        ranked = keys if win_by == "distance" else to_keys(largest[:, None] - all_drives)
+        ranked = keys if win_by == "distance" else strongest_first(all_drives)
         winners = lowest_keys(ranked, k)
         drives = take_from_rows(all_drives, winners)
         fired = drives > 0
-        values = jnp.where(fired, drives, 0) / jnp.where(fired, largest[None], 1)
+        values = jnp.where(fired, drives, 0) / jnp.where(fired, positive_max(all_drives)[None], 1)
         outputs = stored(Sparse(winners, values))
         yield _LayerPass(inputs, keys, outputs, fired)
         inputs = outputs

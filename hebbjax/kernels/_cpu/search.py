@@ -34,6 +34,12 @@ def to_keys(distances: Float[Array, "*shape"]) -> UInt32[Array, "*shape"]:
     return stored(lax.bitcast_convert_type(jnp.abs(lax.stop_gradient(distances)), jnp.uint32))
 
 
+def strongest_first(drives: Float[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+    """Keys that fall as drives rise. Neurons with no positive drive never fire, so they may tie."""
+    positive = jnp.where(drives > 0, lax.stop_gradient(drives), 0)
+    return stored(_INFINITY - lax.bitcast_convert_type(positive, jnp.uint32))
+
+
 def k_winners(distances: Float[Array, "points neurons"], k: int) -> Int[Array, "points {k}"]:
     if k > _MOST_PASSES:
         return equations.k_winners(distances, k)
