@@ -113,4 +113,7 @@ def _select(
         chosen = index[..., None] == jnp.arange(points.shape[1])[None, None]
         return jnp.where(chosen[..., None], points[:, None], 0).sum(axis=2)
 
-    return lax.platform_dependent(points, index, cpu=jax.vmap(take), default=compare)
+    # Or the gradient would keep a value for each pair of points, even on a CPU that never fills it.
+    return lax.platform_dependent(
+        points, index, cpu=jax.vmap(take), default=jax.checkpoint(compare, prevent_cse=False)
+    )

@@ -83,3 +83,13 @@ def test_sets_too_large_for_one_chunk():
     mask = np.ones((2, 3001), bool)
     expected = list(map(reference.chamfer, a, b, strict=True))
     np.testing.assert_allclose(hebbjax.chamfer(a, b, mask, mask), expected, rtol=1e-4)
+
+
+def test_the_gradient_keeps_nothing_for_each_pair_of_points():
+    points, mask = jax.ShapeDtypeStruct((1, 50_000, 2), np.float32), np.ones((1, 50_000), bool)
+    pullback = jax.eval_shape(
+        lambda a, b: jax.vjp(lambda a, b: hebbjax.chamfer(a, b, mask, mask), a, b)[1],
+        points,
+        points,
+    )
+    assert sum(kept.size for kept in jax.tree.leaves(pullback)) < 100 * 50_000
