@@ -2,15 +2,18 @@
 
 hebbjax train --data=a.csv,b.csv --workdir=runs/a
 hebbjax train --data=a.csv,b.csv --workdir=runs/b --config=paper --config.seed=1
+hebbjax train --data=a.csv,b.csv --test=c.csv --workdir=runs/c
 """
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 import hebbjax
 from hebbjax import cli, config_flag, data_flags
+from hebbjax.data.stored import open_recordings
 from hebbjax.training import configs
 lazy from hebbjax.report.scores import format_split
 lazy from hebbjax.training.devices import join_processes
@@ -20,6 +23,8 @@ flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
 _CONFIG = config_flag.define(configs.get_config, configs.CONFIG_NAMES)
 flags.declare_key_flag(_CONFIG)
+_VALIDATION = flags.DEFINE_string("validation", None, "Like --data, for validation only.")
+_TEST = flags.DEFINE_string("test", None, "Like --data, for testing only.")
 _SEEDS = flags.DEFINE_list("seeds", None, "Train these seeds at once, in WORKDIR/seed-N.")
 _COORDINATOR = flags.DEFINE_string("coordinator", None, "Across hosts: process 0's HOST:PORT.")
 _PROCESSES = flags.DEFINE_integer("processes", None, "Across hosts: the number of processes.")
@@ -32,10 +37,16 @@ flags.register_validator(
 def main() -> None:
     join_processes(_COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value)
     data, workdir = data_flags.open_data(), Path(_WORKDIR.value)
+    held_out: dict[str, Any] = {
+        flag.name: open_recordings(flag.value, data_flags.table_options())
+        for flag in (_VALIDATION, _TEST)
+        if flag.value is not None
+    }
     if _SEEDS.value is None:
-        hebbjax.train(data, workdir, _CONFIG.value)
+        hebbjax.train(data, workdir, _CONFIG.value, **held_out)
     else:
-        hebbjax.train_seeds(data, workdir, seeds := list(map(int, _SEEDS.value)), _CONFIG.value)
+        seeds = list(map(int, _SEEDS.value))
+        hebbjax.train_seeds(data, workdir, seeds, _CONFIG.value, **held_out)
         workdir /= f"seed-{seeds[0]}"
     print(format_split(read_run(workdir.expanduser())))
     print(f"Trained. Score it with: hebbjax evaluate --workdir={shlex.quote(str(workdir))}")

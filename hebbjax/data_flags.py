@@ -3,6 +3,8 @@
 A binary calls `flags.adopt_module_key_flags(data_flags)`, so that its `--help` lists them.
 """
 
+from typing import Any
+
 from absl import flags
 
 from hebbjax.data import Recording, TableOptions, read_recordings
@@ -22,7 +24,20 @@ _COLUMNS = [
         "id": "ids, if its name is unusual; empty to ignore it",
         "owner": "owners, if its name is unusual; empty to ignore it",
         "type": "types, if its name is unusual; empty to ignore it",
+        "scene": "scenes, each read as a recording, if its name is unusual; empty to ignore it",
     }.items()
+]
+_OTHERS: list[flags.FlagHolder[Any]] = [
+    flags.DEFINE_string(
+        "columns", None, "Names for a text table's columns in place of a header: frame,id,x,y."
+    ),
+    flags.DEFINE_string(
+        "time_unit", None, "What a table's times count: ns, us, ms, s, min, h or d."
+    ),
+    flags.DEFINE_enum(
+        "clock", None, ["up", "down"], "Which way a table's times count, if they fall row by row."
+    ),
+    flags.DEFINE_bool("keep_outliers", False, "Take a lone position far from all others as real."),
 ]
 _SPACING = flags.DEFINE_float(
     "spacing", None, "Seconds between a table's frames, in place of what the table says."
@@ -36,8 +51,8 @@ _DECIMAL = flags.DEFINE_enum(
 
 
 def table_options() -> TableOptions:
-    columns = {flag.name: flag.value for flag in _COLUMNS}
-    return TableOptions(**columns, spacing=_SPACING.value, decimal=_DECIMAL.value)
+    given: list[flags.FlagHolder[Any]] = [*_COLUMNS, *_OTHERS, _SPACING, _DECIMAL]
+    return TableOptions(**{flag.name: flag.value for flag in given})
 
 
 def open_data() -> list[Stored]:

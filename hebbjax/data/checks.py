@@ -28,9 +28,11 @@ def blaming(source: object) -> Iterator[None]:
 
 
 def as_floats(values: ArrayLike, what: str) -> Float[np.ndarray, "..."]:
+    if np.ma.is_masked(values):
+        raise InputError(f"{what} has masked values; leave those rows out")
     try:
         return np.asarray(values, dtype=np.float64)
-    except (OverflowError, TypeError, ValueError) as error:
+    except (OverflowError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers") from error
 
 

@@ -12,6 +12,7 @@ from hebbjax.data import public_sets, storage
 from hebbjax.data.public_sets import PublicFile
 from hebbjax.data.sc2.extract import extract
 from hebbjax.data.sources import read_recording
+from hebbjax.data.table_columns import TableOptions
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path
 
@@ -21,6 +22,7 @@ DEFAULT_SETS = ("games", "pedestrians")
 type Log = Callable[[str], None]
 
 _RECORDINGS = "recordings"
+_ETH_UCY = TableOptions(columns="frame,id,x,y", spacing=0.4)
 _GAME_NAMES = {"match_4745725_game_state": "tvt", "match_4745722_game_state": "tvp"}
 
 
@@ -85,9 +87,9 @@ def _fetch(file: PublicFile, out: Path, mirror: str) -> Path:
 
 def _convert(name: str, paths: Sequence[Path], out: Path, log: Log) -> None:
     recordings = out / _RECORDINGS / name
-    if name in ("games", "pedestrians"):
+    if name in ("games", "pedestrians", "crowds", "eth_ucy"):
         for path in paths:
-            recording = read_recording(path)
+            recording = read_recording(path, _ETH_UCY if name == "eth_ucy" else TableOptions())
             target = recordings / f"{_GAME_NAMES.get(path.stem, path.stem)}{storage.SUFFIX}"
             storage.save_new_recording(recording, target)
             log(f"  {target}: {len(recording):,} frames (origin: {recording.origin})")

@@ -32,6 +32,8 @@ class PublicFile:
 SETS = {
     "games": "two bot games recorded from the engine (7 MB)",
     "pedestrians": "480 people crossing a corridor (3 MB)",
+    "crowds": "two dense crowds at bottlenecks",
+    "eth_ucy": "the eight files of the ETH/UCY benchmark of pedestrian forecasting",
     "tournament": "456 professional 1v1 replays from 2019 (66 MB)",
     "assorted": "21 replays of many versions and kinds, for testing (2 MB)",
     "observations": "messages from the game's API, for testing (22 MB)",
@@ -47,8 +49,15 @@ _SOURCES = (
     Source(
         "PedestrianDynamics/PedPy",
         "8179b4b39e7c1e09eeb6b7d0f4e41f66e98cd6e4",
-        "MIT",
-        "Forschungszentrum Jülich GmbH, IAS-7, and Tobias Schrödter",
+        "MIT for PedPy, and CC BY 4.0 where the archive's data is cited",
+        "the Pedestrian Dynamics Data Archive of Forschungszentrum Jülich (doi:10.34735/ped.2013.5"
+        " and doi:10.34735/ped.2018.1), and PedPy's authors at its IAS-7, with Tobias Schrödter",
+    ),
+    Source(
+        "StanfordASL/Trajectron-plus-plus",
+        "1031c7bd1a444273af378c1ec1dcca907ba59830",
+        "not stated for the data",
+        "Pellegrini et al. 2009 (ETH) and Lerner et al. 2007 (UCY)",
     ),
     Source(
         "ZephyrBlu/sc2-replay-analysis",
@@ -68,6 +77,7 @@ _SOURCES = (
     ),
 )
 _REPLAY_NAME_DIGITS = 16
+_CLEARER_NAMES = {"traj.txt": "ao_300.txt"}
 
 
 def files_of(set_name: str) -> list[PublicFile]:
@@ -85,4 +95,4 @@ def _local_path(row: dict[str, str]) -> PurePosixPath:
     name = PurePosixPath(row["path"]).name
     if name.endswith(".SC2Replay"):  # Upstream, dozens are called after the same map.
         name = f"{row['sha256'][:_REPLAY_NAME_DIGITS]}.SC2Replay"
-    return PurePosixPath(row["folder"], name)
+    return PurePosixPath(row["folder"], _CLEARER_NAMES.get(name, name))

@@ -4,13 +4,14 @@ import dataclasses
 import glob
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 from hebbjax.data import storage
 from hebbjax.data.recording import Recording
 from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
 lazy from hebbjax.data.sc2.wide_games import is_wide_game, read_wide_game
-lazy from hebbjax.data.tables import read_table
+lazy from hebbjax.data.tables import read_data_frame, read_table
 
 SUFFIXES = (storage.SUFFIX, ".csv", ".tsv", ".txt", ".dat", ".parquet")
 """The files that are taken from a folder."""
@@ -24,23 +25,51 @@ _ADVICE = {
 }
 
 
+@runtime_checkable
+class DataFrame(Protocol):
+    """A pandas or polars frame, known without importing either."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def __arrow_c_stream__(self) -> Any: ...
+
+
+type Source = str | Path | DataFrame
+
+
 def read_recordings(
-    data: str | Path | Sequence[str | Path], options: TableOptions = DEFAULT_OPTIONS
+    data: Source | Sequence[Source], options: TableOptions = DEFAULT_OPTIONS
 ) -> list[Recording]:
-    """Reads files, folders and globs, given as a sequence or as one comma-separated string.
+    """Reads files, folders, globs and data frames, given as a sequence or a comma-separated string.
 
     Recordings come in the order given, and sorted by path within a folder or a glob. A file that
     is named twice is read once.
     """
-    return [read_recording(path, options) for path in find_files(data)]
+    entries = [data] if isinstance(data, str | Path | DataFrame) else data
+    paths = [entry for entry in entries if not isinstance(entry, DataFrame)]
+    if len(paths) < len(entries) and paths:
+        return [recording for entry in entries for recording in read_recordings(entry, options)]
+    found = find_files(paths) if len(paths) == len(entries) else entries
+    return [recording for source in found for recording in read_scenes(source, options)]
 
 
-def read_recording(path: str | Path, options: TableOptions = DEFAULT_OPTIONS) -> Recording:
-    """Reads one recording file or table, and names the recording after the file.
+def read_recording(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> Recording:
+    """`read_scenes` for a source that holds one."""
+    first, *others = read_scenes(source, options)
+    if others:
+        raise InputError(f"{first.name} is one of {len(others) + 1} scenes; give only one")
+    return first
+
+
+def read_scenes(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> list[Recording]:
+    """Reads one recording file, table or data frame. Recordings are named after the file.
 
     Of the `options`, a recording file takes only the spacing, and only if it has none.
     """
-    path = Path(path).expanduser()
+    if isinstance(source, DataFrame):
+        return read_data_frame(source, options)
+    path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
     suffix = path.suffix.lower()
@@ -49,10 +78,10 @@ def read_recording(path: str | Path, options: TableOptions = DEFAULT_OPTIONS) ->
     if suffix == storage.SUFFIX:
         recording = storage.load_recording(path)
         spacing = recording.spacing or options.spacing
-        return dataclasses.replace(recording, name=path.stem, spacing=spacing)
+        return [dataclasses.replace(recording, name=path.stem, spacing=spacing)]
 
     if suffix == ".parquet" and is_wide_game(path):
-        return read_wide_game(path)
+        return [read_wide_game(path)]
     return read_table(path, options)
 
 

@@ -36,6 +36,23 @@ def split_separated(recordings: Sequence[Stored], window: int) -> Split:
     return Split(train, validation, test)
 
 
+def split_explicitly(
+    recordings: Sequence[Stored], validation: Sequence[Stored], test: Sequence[Stored], window: int
+) -> Split:
+    """Takes a part that is not given from `recordings`, as `split_separated` would."""
+    train = list(recordings)
+    for name, part in (("data", train), ("validation", validation), ("test", test)):
+        if part and not any(len(window_starts(r, window)) for r in part):
+            raise InputError(f"the {name} recordings have no {window} frames in a row")
+    if not test:
+        train, test = _hold_out(train, _TEST_SHARE, window)
+    if not validation:
+        train, validation = _hold_out(train, _VALIDATION_SHARE, window)
+    if not (test and validation and any(len(window_starts(r, window)) for r in train)):
+        raise _too_few_frames(recordings, 2 * window + window // 5, window)
+    return Split(train, list(validation), list(test))
+
+
 def split_chunks(recordings: Sequence[Stored], window: int, seed: int) -> Split:
     """The paper's protocol: window-long chunks, shuffled and dealt out 80 : 10 : 10."""
     chunks = []
@@ -90,8 +107,16 @@ def _hold_out(
 
 
 def _too_few_frames(recordings: Sequence[Stored], needed: int, window: int) -> InputError:
+    frames = sum(map(len, recordings))
+    gaps = sum(np.count_nonzero(np.diff(recording.ticks) > 1) for recording in recordings)
+    if gaps and frames >= needed:
+        return InputError(
+            f"the data's {frames} frames are broken by {gaps} gaps, and training, validation and "
+            f"test each need {window} in a row; check its times with `hebbjax inspect`, or lower "
+            "--config.data.observe and --config.data.horizon"
+        )
     return InputError(
-        f"too few frames: the data has {sum(map(len, recordings))}, and training, validation and "
+        f"too few frames: the data has {frames}, and training, validation and "
         f"test each need {window} in a row, about {needed} in all; bring more, or lower "
         "--config.data.observe and --config.data.horizon"
     )

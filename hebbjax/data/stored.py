@@ -11,6 +11,7 @@ from jaxtyping import Int
 
 from hebbjax.data import sources
 from hebbjax.data.recording import Origin, Recording
+from hebbjax.data.sources import DataFrame, Source
 from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
 
@@ -66,32 +67,35 @@ class Stored:
         return self if spacing == self.spacing else self.of(load(), load)
 
 
-type Data = Recording | Stored | str | Path | Sequence[Recording | Stored | str | Path]
-"""Recordings, or the paths, folders and globs of their files."""
+type Data = Recording | Stored | Source | Sequence[Recording | Stored | Source]
+"""Recordings, data frames, or the paths, folders and globs of their files."""
 
 
 def open_recordings(data: Data, options: TableOptions = DEFAULT_OPTIONS) -> list[Stored]:
     """Reads and checks each file once. Past `SHARD_POINTS` in all, files are read again on use."""
 
     @functools.lru_cache(maxsize=1)
-    def read(path: Path) -> Stored:
-        return Stored.of(sources.read_recording(path, options))
+    def read(path: Path) -> list[Stored]:
+        return list(map(Stored.of, sources.read_scenes(path, options)))
 
-    def read_again(path: Path, digest: str) -> Recording:
-        if read(path).digest != digest:
+    def read_again(path: Path, scene: int, digest: str) -> Recording:
+        if [stored.digest for stored in read(path)[scene : scene + 1]] != [digest]:
             raise InputError(f"{path} has changed since it was first read")
-        return read(path).load()
+        return read(path)[scene].load()
 
     opened, points = [], 0
-    for item in [data] if isinstance(data, Recording | Stored | str | Path) else data:
+    for item in [data] if isinstance(data, Recording | Stored | str | Path | DataFrame) else data:
         if isinstance(item, Recording | Stored):
             opened.append(Stored.of(item) if isinstance(item, Recording) else item)
+        elif isinstance(item, DataFrame):
+            opened += map(Stored.of, sources.read_scenes(item, options))
         elif isinstance(item, str | Path):
             for path in sources.find_files(item):
-                opened.append(stored := read(path))
-                if (points := points + stored.counts.sum()) > SHARD_POINTS:
-                    load = functools.partial(read_again, path, stored.digest)
-                    opened[-1] = dataclasses.replace(stored, load=load)
+                for scene, stored in enumerate(read(path)):
+                    opened.append(stored)
+                    if (points := points + stored.counts.sum()) > SHARD_POINTS:
+                        load = functools.partial(read_again, path, scene, stored.digest)
+                        opened[-1] = dataclasses.replace(stored, load=load)
         else:
             raise InputError("expected recordings or paths; wrap arrays in Recording.from_frames")
     if not opened:

@@ -24,6 +24,11 @@ class TableOptions:
         id_column: Which individual a row is.
         owner_column: Which side a row is on.
         type_column: What kind of thing a row is.
+        scene_column: Which of several scenes a row is from. Each becomes a recording.
+        columns: The names of a text table's columns, separated by commas, in place of its header.
+        time_unit: What a numeric time counts, in place of what its header says.
+        clock: "down" for times that count down, or "up" for rows that are in reverse order.
+        keep_outliers: Whether a lone position far from all others is real.
         spacing: Seconds from one frame to the next, in place of what the table says.
         decimal: "." or ",", for numbers such as 1,234. The other mark may then group thousands.
     """
@@ -38,12 +43,21 @@ class TableOptions:
     type_column: str | None = None
     spacing: float | None = None
     decimal: str | None = None
+    scene_column: str | None = None
+    columns: str | None = None
+    time_unit: str | None = None
+    clock: str | None = None
+    keep_outliers: bool = False
 
     def __post_init__(self) -> None:
         if self.spacing is not None:
             checks.check_spacing(self.spacing)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.time_unit is not None and self.time_unit not in SECONDS_PER_UNIT:
+            raise InputError(f"time_unit must be {TIME_UNITS}, not {self.time_unit!r}")
+        if self.clock not in (None, "up", "down"):
+            raise InputError(f"clock must be 'up' or 'down', not {self.clock!r}")
 
     def column(self, role: str) -> str | None:
         return getattr(self, f"{role}_column")
@@ -68,7 +82,10 @@ USUAL_NAMES = {
     "id": ("id", "trackid", "unitid", "agentid", "objectid", "persid", "particle", "track", "tag"),
     "owner": ("owner", "team", "side"),
     "type": ("type", "unittype", "agenttype", "kind", "class", "species"),
+    "scene": ("scene", "sceneid", "episode", "episodeid", "scenario", "scenarioid"),
 }
+# These count only where a table has none of the usual names.
+_RARE_NAMES = {"type": ("objecttype",)}
 
 SECONDS_PER_UNIT = {
     **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1.0),
@@ -79,9 +96,12 @@ SECONDS_PER_UNIT = {
     **dict.fromkeys(("h", "hours"), 3600.0),
     **dict.fromkeys(("d", "days"), 86400.0),
 }
+TIME_UNITS = "ns, us, ms, s, min, h or d"
 _LENGTH_UNITS = ("nm", "um", "µm", "mm", "cm", "m", "km", "ft", "px", "cells")
 
 _MARKED_UNIT = re.compile(r"(.+?)\s*[/(\[]\s*([^/()\[\]]+?)\s*[)\]]?")
+_NUMBERED_X = re.compile(r"x(\.|_duplicated_|[ _]?)(\d+)", re.IGNORECASE)
+_LAYOUT = "a table needs one row for each point in each frame, such as frame,id,x,y"
 
 
 def names_positions(headers: Sequence[str], options: TableOptions) -> bool:
@@ -109,34 +129,54 @@ def find_columns(headers: Sequence[str], options: TableOptions) -> dict[str, Col
             raise InputError(f"--{role}_column={named} is not among {_listing(headers)}")
         elif role in ("x", "y"):
             raise InputError(
-                f"there is no {role} among {_listing(headers)}; name it with --{role}_column"
+                f"there is no {role} among {_listing(headers)}; name it with --{role}_column, or"
+                f" reshape the data: {_LAYOUT}"
             )
     if "frame" not in columns and "time" not in columns:
         raise InputError(
             f"there is no frame or time among {_listing(headers)};"
-            " name one with --frame_column or --time_column"
+            f" name one with --frame_column or --time_column, or reshape the data: {_LAYOUT}"
         )
     axes = [columns[axis].position for axis in "xyz" if axis in columns]
     if len(set(axes)) < len(axes):
         raise InputError("two coordinates are set to the same column")
+    if options.x_column is None:
+        _check_one_track_a_row(headers, has_ids="id" in columns)
+    if options.id_column is None and "id" in columns:
+        # A plain `id` may only number the rows, which the values will show.
+        others = _called(headers, "id", USUAL_NAMES["id"][1:])
+        if len(others) == 1 and others[0] != columns["id"]:
+            columns["other_id"] = others[0]
     return columns
+
+
+def _check_one_track_a_row(headers: Sequence[str], *, has_ids: bool) -> None:
+    """Beside an id, x1 and x2 are a box's corners. `x.1` is always a second column named x."""
+    for header in headers:
+        numbered = _NUMBERED_X.fullmatch(header.strip())
+        if numbered and (len(numbered[1].strip(" _")) or not has_ids):
+            raise InputError(
+                f"{header!r} looks like another track's column, but {_LAYOUT}; reshape it, or read"
+                " one track with --x_column"
+            )
 
 
 def _candidates(headers: Sequence[str], role: str, options: TableOptions) -> list[Column]:
     """The columns that fit `role` best. More than one means that the table is ambiguous."""
-    parsed = [_parse(position, header, role) for position, header in enumerate(headers)]
     if (named := options.column(role)) is None:
-        preferences = [USUAL_NAMES[role][:1], USUAL_NAMES[role][1:]]
+        preferences = [USUAL_NAMES[role][:1], USUAL_NAMES[role][1:], _RARE_NAMES.get(role, ())]
     elif not named:
         return []
-    elif exact := [column for _, column in parsed if column.header == named]:
+    elif exact := [_parse(i, h, role)[1] for i, h in enumerate(headers) if h.strip() == named]:
         return exact
     else:
         preferences = [(_plain(named),)]
-    for names in preferences:
-        if found := [c for name, c in parsed if name in names or _plain(c.header) in names]:
-            return found
-    return []
+    return next(filter(None, (_called(headers, role, names) for names in preferences)), [])
+
+
+def _called(headers: Sequence[str], role: str, names: Sequence[str]) -> list[Column]:
+    parsed = (_parse(position, header, role) for position, header in enumerate(headers))
+    return [column for name, column in parsed if name in names or _plain(column.header) in names]
 
 
 def _parse(position: int, header: str, role: str) -> tuple[str, Column]:

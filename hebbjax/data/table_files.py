@@ -1,10 +1,10 @@
-"""Splitting a text or Parquet file into the cells of the columns that a recording needs."""
+"""Splitting text, Parquet or a data frame into the cells of the columns that a recording needs."""
 
 import csv
 import dataclasses
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ _WHITESPACE = " "
 _SEPARATORS = ("\t", ";", ",", "|", _WHITESPACE)
 _HEADER_SEARCH_LINES = 1000
 _HEADER_SEARCH_CHARACTERS = 1_000_000
+_UNIT_CELL = re.compile(r"\s*([(\[][^()\[\]]*[)\]])?\s*")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,eE+-]*\s*")
 # A quoted phrase or a word, with the unit that may follow it in brackets.
 _WORD = re.compile(r'(?:"[^"]*"|\S+)(?:\s+[(\[][^)\]]{,40}[)\]])?')
@@ -49,6 +50,9 @@ class Cells:
         """Where a user finds `row`, such as "line 12"."""
         return f"{self.place_name} {self.places[row]}"
 
+    def select(self, rows: Int[np.ndarray, " kept"]) -> Self:
+        return dataclasses.replace(self, values=self.values[rows], places=self.places[rows])
+
 
 class _Header(NamedTuple):
     line: int
@@ -63,20 +67,27 @@ class _Header(NamedTuple):
 
 def read_parquet_cells(path: Path, options: TableOptions) -> Cells:
     try:
-        table = pl.scan_parquet(path, glob=False)
-        columns = find_columns(table.collect_schema().names(), options)
-        table = table.select(**_by_role(columns))
-        for role, dtype in table.collect_schema().items():
-            if dtype.is_nested() or dtype == pl.Binary:
-                raise InputError(
-                    f"column {columns[role].header!r} holds {dtype}, not single values"
-                )
-            if dtype.is_temporal() and role != "time":  # Not every such value can be printed.
-                table = table.with_columns(pl.col(role).to_physical())
-        _check_packed_size(table, "frame" if "frame" in columns else "time")
-        values = table.collect()
+        return _typed_cells(pl.scan_parquet(path, glob=False), options)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError("the file is damaged or is not Parquet") from error
+
+
+def read_frame_cells(frame: Any, options: TableOptions) -> Cells:
+    """`frame` is from pandas or polars."""
+    return _typed_cells(pl.DataFrame(frame).lazy(), options)
+
+
+def _typed_cells(table: pl.LazyFrame, options: TableOptions) -> Cells:
+    columns = find_columns(table.collect_schema().names(), options)
+    table = table.select(**_by_role(columns))
+    for role, dtype in table.collect_schema().items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise InputError(f"column {columns[role].header!r} holds {dtype}, not single values")
+        if dtype.is_temporal() and role != "time":  # Not every such value can be printed.
+            table = table.with_columns(pl.col(role).to_physical())
+    clock = "frame" if "frame" in columns else "time"
+    _check_packed_size(table, [clock, *columns.keys() & {"scene"}])
+    values = table.collect()
     return _tidy(Cells(values, columns, np.arange(1, values.height + 1), "row"))
 
 
@@ -87,7 +98,10 @@ def read_text_cells(path: Path, options: TableOptions) -> Cells:
     except UnicodeDecodeError as error:
         raise InputError("the file is not UTF-8 text; save it as UTF-8") from error
     top = text[:_HEADER_SEARCH_CHARACTERS].split("\n")[:_HEADER_SEARCH_LINES]
-    header = _find_header(top, options)
+    if options.columns:
+        header = _given_header(top, options.columns.split(","))
+    else:
+        header = _with_units(_find_header(top, options), top)
     columns = find_columns(header.names, options)
     checks.check_count(text.count("\n") - header.line, "rows", checks.MAX_ROWS)
     lines = _data_lines(text, header)
@@ -108,13 +122,36 @@ def count_rows(table: pl.LazyFrame) -> int:
         raise InputError(f"there are billions of rows; the limit is {checks.MAX_ROWS:,}") from error
 
 
-def _check_packed_size(table: pl.LazyFrame, clock: str) -> None:
+def _check_packed_size(table: pl.LazyFrame, clock: list[str]) -> None:
     """A few kilobytes of Parquet can hold billions of rows, so they are counted before loading."""
     rows = count_rows(table)
     checks.check_count(rows, "rows", checks.MAX_ROWS)
     if rows > checks.MAX_FRAMES:  # Smaller tables are cheap to load, and then a row can be named.
         fullest = table.group_by(clock).len().select(pl.max("len")).collect(engine="streaming")
         checks.check_count(fullest.item(), "points in one frame", checks.MAX_POINTS_PER_FRAME)
+
+
+def _given_header(lines: list[str], names: list[str]) -> _Header:
+    """The user's names, as if they stood just above the first row of numbers."""
+    for number, line in enumerate(lines, start=1):
+        rows = [row for row in _readings(number, line) if _holds_numbers(row.names)]
+        if rows and not line.startswith("#"):
+            if fitting := next((row for row in rows if row.named_width == len(names)), None):
+                return _Header(number - 1, fitting.separator, names)
+            raise InputError(
+                f"--columns has {len(names)} names, but line {number} has"
+                f" {max(row.named_width for row in rows)} fields"
+            )
+    raise InputError("there are no rows of numbers")
+
+
+def _with_units(header: _Header, lines: list[str]) -> _Header:
+    """Takes in a row such as `,(µm),(µm),(s)` just below the names."""
+    units = _split("".join(lines[header.line : header.line + 1]), header.separator)
+    if len(units) != len(header.names) or not all(map(_UNIT_CELL.fullmatch, units)):
+        return header
+    names = [f"{name} {unit}".strip() for name, unit in zip(header.names, units, strict=True)]
+    return _Header(header.line + 1, header.separator, names)
 
 
 def _find_header(lines: list[str], options: TableOptions) -> _Header:
@@ -142,7 +179,7 @@ def _likeliest_header(lines: list[str]) -> _Header:
             if above is None:
                 raise InputError(
                     f"line {number} holds numbers, but no header is above it;"
-                    " add a line that names the columns, such as frame,id,x,y"
+                    " name the columns, as in --columns=frame,id,x,y"
                 )
             break
         if any(reading.names):
@@ -227,7 +264,8 @@ def _split_lines(
     if np.any(too_short := (widths < header.named_width) & starts_row & (quotes % 2 == 0)):
         raise InputError(
             f"line {numbers[too_short.argmax()]} has fewer fields than the header's"
-            f" {header.named_width}"
+            f" {header.named_width}; if the header is at fault, replace it as in"
+            " --columns=frame,id,x,y"
         )
     return fields, places
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float, Int
 
-from hebbjax.data.table_columns import SECONDS_PER_UNIT
+from hebbjax.data.table_columns import SECONDS_PER_UNIT, TIME_UNITS
 from hebbjax.data.table_files import Cells
 from hebbjax.errors import InputError
 
@@ -13,6 +13,13 @@ _ISO_DATE = r"^\d{4}[-/]\d\d[-/]\d\d"
 _OTHER_DATE = r"^\d+[-/. ]\w+[-/. ]\d{2,4}( |$)"
 _CLOCK = r"^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$"
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)  # In seconds from 1970.
+_DAY = SECONDS_PER_UNIT["d"]
+_TOO_LATE_FOR_SECONDS = 1e11  # The year 5138 in seconds from 1970, but 1973 in milliseconds.
+_SERIAL_DATES = (25_569, 73_050)  # A spreadsheet's numbers for the years 1970 to 2099.
+_FASTEST_PLAUSIBLE_STEP = 1e-3
+
+UNKNOWN_OWNER = -1
+
 _GROUPED = {
     ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
@@ -84,15 +91,16 @@ def frame_numbers(cells: Cells, decimal: str) -> Int[np.ndarray, " rows"]:
     return frames.astype(np.int64)
 
 
-def seconds(cells: Cells, decimal: str) -> Float[np.ndarray, " rows"]:
-    """Reads numbers in the header's unit, ISO 8601 timestamps, or `hours:minutes:seconds`."""
+def seconds(cells: Cells, decimal: str, unit: str | None) -> Float[np.ndarray, " rows"]:
+    """Reads numbers in `unit` or the header's, ISO 8601 timestamps, or `hours:minutes:seconds`."""
     column = cells.values["time"]
     if column.dtype == pl.String:
         first = column.drop_nulls().head(1)
         if first.str.contains(_CLOCK).any():
             clock = column.str.replace(",", ".").str.extract_groups(_CLOCK).struct.unnest()
             hours, minutes, rest = clock.cast(pl.Float64)
-            return _finite(cells, "time", 3600 * hours + 60 * minutes + rest, "a time of day")
+            of_day = _finite(cells, "time", 3600 * hours + 60 * minutes + rest, "a time of day")
+            return _through_midnight(of_day)
         if first.str.contains(_ISO_DATE).any():
             column = _timestamps(column)
         elif first.str.contains(_OTHER_DATE).any():
@@ -101,10 +109,42 @@ def seconds(cells: Cells, decimal: str) -> Float[np.ndarray, " rows"]:
     if column.dtype.is_temporal():
         _check_calendar(cells, column)
         return _finite(cells, "time", _microseconds(column) / 1e6, "a timestamp")
-    _, header, unit = cells.columns["time"]
+    header, unit = cells.columns["time"].header, unit or cells.columns["time"].unit
     if unit not in SECONDS_PER_UNIT:
-        raise InputError(f"the unit of {header!r} is unknown; use ns, us, ms, s, min, h or d")
-    return numbers(cells, "time", decimal) * SECONDS_PER_UNIT[unit]
+        raise InputError(f"the unit of {header!r} is unknown; pass --time_unit with {TIME_UNITS}")
+    times = numbers(cells, "time", decimal)
+    if not unit and (likely := _likelier_unit(times)):
+        complaint = f"which may not be seconds; pass --time_unit={likely}, or the unit that it has"
+        raise _bad_cell(cells, "time", 0, complaint)
+    return times * SECONDS_PER_UNIT[unit]
+
+
+def is_date(cells: Cells) -> bool:
+    """Whether the times are calendar dates, which cannot count down."""
+    column = cells.values["time"]
+    if column.dtype == pl.String:
+        return column.head(1).str.contains(_ISO_DATE).any()
+    return column.dtype in (pl.Date, pl.Datetime)
+
+
+def _through_midnight(times: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
+    """Times of day with over half a day empty between them run on past midnight."""
+    ordered = np.unique(times)
+    pauses = np.diff(ordered, append=ordered[-1])
+    if ordered[-1] >= _DAY or pauses.max() <= _DAY / 2:
+        return times
+    return np.where(times <= ordered[pauses.argmax()], times + _DAY, times)
+
+
+def _likelier_unit(times: Float[np.ndarray, " rows"]) -> str:
+    """The unit that numbers too large, or too finely spaced, for seconds probably have."""
+    if (first := times.min()) >= _TOO_LATE_FOR_SECONDS:
+        return "ms" if first < 1e14 else "us" if first < 1e17 else "ns"
+    if _SERIAL_DATES[0] <= first <= times.max() <= _SERIAL_DATES[1]:
+        steps = np.diff(np.unique(times))
+        if len(steps) and np.median(steps) < 0.9 * _FASTEST_PLAUSIBLE_STEP:
+            return "d"
+    return ""
 
 
 def labels(cells: Cells, role: str) -> Int[np.ndarray, " rows"]:
@@ -112,16 +152,32 @@ def labels(cells: Cells, role: str) -> Int[np.ndarray, " rows"]:
     column = cells.values[role]
     if column.dtype.is_float():
         column = column.fill_nan(None)
+    if role == "owner":
+        known = column.is_not_null()
+        owners = np.full(len(column), UNKNOWN_OWNER)
+        owners[known.to_numpy()] = _numbered(column.filter(known), ignore_case=True)
+        return owners
     if column.has_nulls():
         raise InputError(
             f"{cells.place(column.is_null().arg_true()[0])}: {cells.columns[role].header} is"
             f" missing; fill it in, or ignore the column with --{role}_column="
         )
+    return _numbered(column, ignore_case=False)
+
+
+def _numbered(column: pl.Series, *, ignore_case: bool) -> Int[np.ndarray, " rows"]:
     text = column.cast(pl.String)
     whole = text.cast(pl.Int64, strict=False)
     if whole.has_nulls():
         whole = text.str.replace(r"[.,]0$", "").cast(pl.Int64, strict=False)
-    return _codes(text)[0] if whole.has_nulls() else whole.to_numpy()
+    if not whole.has_nulls():
+        return whole.to_numpy()
+    if ignore_case:
+        spelling = pl.col("text")
+        text = text.to_frame("text").select(spelling.min().over(spelling.str.to_lowercase()))[
+            "text"
+        ]
+    return _codes(text)[0]
 
 
 def type_codes(cells: Cells) -> tuple[Int[np.ndarray, " rows"], tuple[str, ...]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from hebbjax.data.recording import SPACING_TOLERANCE
 from hebbjax.errors import InputError
 
 type Place = Callable[[int | np.integer], str]
@@ -13,6 +14,11 @@ type Place = Callable[[int | np.integer], str]
 
 _JITTER = 0.25  # How far from the grid a rounded or noisy time may be, in ticks.
 _MOST_OFF_GRID = 0.2  # The share of time steps that may miss the grid. Each becomes a gap.
+
+# Frame rates whose times do not come out even in a few decimals.
+_CAMERA_RATES = (30, 60, 24, 15, 12, 6, 7.5, 8, 16, 40, 48, 72, 75, 90, 120, 240)
+_NTSC = 1000 / 1001
+_LEAST_FRAMES_FOR_A_RATE = 30
 
 
 class TimeGrid(NamedTuple):
@@ -46,6 +52,10 @@ def grid_from_times(seconds: Float[np.ndarray, " rows"], place: Place) -> TimeGr
     spacing = steps[np.abs(steps / usual - 1) < 0.5].mean()
     lengths = steps / spacing
     off_grid = np.abs(lengths - np.maximum(np.rint(lengths), 1)) > _JITTER
+    ticks = _ticks(lengths, np.abs(lengths - 1) <= _JITTER)
+    grid = TimeGrid(row_frames, ticks, _significant(spacing), times[0])
+    if at_rate := _at_camera_rate(grid, times):
+        return at_rate
     if not _mostly_on_grid(off_grid):
         step = off_grid.argmax()
         raise InputError(
@@ -53,8 +63,7 @@ def grid_from_times(seconds: Float[np.ndarray, " rows"], place: Place) -> TimeGr
             f" comes after {steps[step]:.6g} s, others after {spacing:.6g} s); resample the"
             " tracks, or add a frame column"
         )
-    ticks = _ticks(lengths, np.abs(lengths - 1) <= _JITTER)
-    return TimeGrid(row_frames, ticks, _significant(spacing), times[0])
+    return grid
 
 
 def grid_from_both(
@@ -86,7 +95,40 @@ def grid_from_both(
         spacing = durations.sum() / steps.sum()
     if np.any(late := seconds - times[row_frames] > spacing * (1 + _JITTER)):
         raise disagreement(late.argmax(), "has rows whose times are more than a frame apart")
-    return TimeGrid(row_frames, ticks, _significant(spacing), times[0])
+    grid = TimeGrid(row_frames, ticks, _significant(spacing), times[0])
+    at_rate = _at_camera_rate(grid, times)
+    return at_rate if at_rate and np.array_equal(at_rate.ticks, ticks) else grid
+
+
+def _at_camera_rate(grid: TimeGrid, times: Float[np.ndarray, " frames"]) -> TimeGrid | None:
+    """A better grid than the fitted one, if the times are those of a camera, rounded.
+
+    At 60 frames a second and two decimals, steps of 0.01 and 0.02 s would look like many gaps. And
+    a short clip's fitted spacing would be too rough to match another's.
+    """
+    scales = (10.0**decimals for decimals in range(1, 5))
+    scale = next((s for s in scales if np.allclose(times * s, np.rint(times * s), 0, 0.01)), None)
+    if scale is None or len(times) < _LEAST_FRAMES_FOR_A_RATE or not grid.spacing:
+        return None
+    elapsed, gaps = times - times[0], np.sum(np.diff(grid.ticks) > 1)
+    is_exact = np.allclose(elapsed, grid.ticks * grid.spacing, 0, 0.01 / scale)
+    fits = []
+    for rate in (*_CAMERA_RATES, *(_NTSC * whole for whole in (30, 60, 24))):
+        places, rounding = elapsed * rate, rate / scale
+        if not (0.5 < grid.spacing * rate < 1.5 and rounding < 0.95):
+            continue
+        phase = np.angle(np.exp(2j * np.pi * places).sum()) / (2 * np.pi)
+        ticks = np.rint(places - phase).astype(np.int64)
+        if np.ptp(places - ticks) > 1.01 * rounding or np.diff(ticks).min() < 1:
+            continue
+        gaps_saved = gaps - np.sum(np.diff(ticks) > 1)
+        is_rough = not is_exact and abs(grid.spacing * rate - 1) > SPACING_TOLERANCE / 4
+        fits.append((gaps_saved, is_rough, ticks - ticks[0], rate))
+    if not fits:
+        return None
+    gaps_saved, is_rough, ticks, rate = max(fits, key=lambda fit: fit[0])
+    is_better = gaps_saved > 0 or (gaps_saved == 0 and is_rough)
+    return grid._replace(ticks=ticks, spacing=_significant(1 / rate)) if is_better else None
 
 
 def _stride(steps: Int[np.ndarray, " steps"]) -> int:

@@ -134,10 +134,23 @@ def _compare(methods: dict[str, dict[str, np.ndarray]], block: int) -> list[dict
             "baseline": name,
             "steps": steps,
             **statistics.compare(ours[:, :steps], methods[name]["loss"][:, :steps], block),
+            "also_worse": _worse_metrics(methods["model"], methods[name], steps, block),
         }
         for steps in sorted({min(_NEAR_STEPS, ours.shape[1]), ours.shape[1]})
         for name in ("last_frame", "constant_velocity")
     ]
+
+
+def _worse_metrics(
+    ours: dict[str, np.ndarray], theirs: dict[str, np.ndarray], steps: int, block: int
+) -> dict[str, float | None]:
+    """The ratio on each metric but the loss by which the model loses."""
+    compared = {
+        metric: statistics.compare(ours[metric][:, :steps], theirs[metric][:, :steps], block)
+        for metric in ("distance", "displacement")
+        if not np.isnan(ours[metric][:, :steps]).all()
+    }
+    return {metric: result["ratio"] for metric, result in compared.items() if result["loses"]}
 
 
 def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | None:

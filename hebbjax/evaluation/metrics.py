@@ -1,18 +1,15 @@
 """How far apart two point sets are."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
+from scipy.spatial import KDTree
 
-from hebbjax import kernels
 from hebbjax.data.geometry import length
 from hebbjax.data.space import Space
-from hebbjax.data.windows import bucket, pad_frames
+from hebbjax.errors import InputError
 from hebbjax.models.model import PointSets
 
-# Shrunk this much, every offset is in smooth L1's quadratic part. A power of two loses no bits.
-_SHRINK = 2.0**-16
+_PAIRS_AT_ONCE = 2**20
 
 
 def set_errors(
@@ -23,14 +20,14 @@ def set_errors(
     The loss is the paper's Chamfer loss, on scaled positions. The distance is from a point to
     the nearest in the other set, in the data's own units, averaged over both directions.
     """
-    room = bucket(max(len(frame) for frame in (*predicted, *truth)))
-    # Float32 would blur data that lies far from where the model was trained.
-    origin = next((frame[0] for frame in truth if len(frame)), 0)
-    a, a_mask = pad_frames([(frame - origin) / space.scale for frame in predicted], room)
-    b, b_mask = pad_frames([(frame - origin) / space.scale for frame in truth], room)
-    errors = np.asarray(_errors(a, b, a_mask, b_mask), np.float64)
-    loss, distance = np.where(a_mask.any(axis=1) & b_mask.any(axis=1), errors, np.nan)
-    return {"loss": loss, "distance": distance * space.scale}
+    errors = np.full((2, len(truth)), np.nan)
+    for frame, (a, b) in enumerate(zip(predicted, truth, strict=True)):
+        if not (np.isfinite(a).all() and np.isfinite(b).all()):
+            raise InputError("the forecast has positions that are not finite")
+        if len(a) and len(b):
+            a, b = a / space.scale, b / space.scale
+            errors[:, frame] = np.add(_one_way(a, b), _one_way(b, a))
+    return {"loss": errors[0], "distance": errors[1] / 2 * space.scale}
 
 
 def displacement_errors(
@@ -43,11 +40,18 @@ def displacement_errors(
     return np.ma.masked_invalid(distances).mean(axis=0).filled(np.nan)
 
 
-@jax.jit
-def _errors(a: Array, b: Array, a_mask: Array, b_mask: Array) -> Float[Array, "2 frames"]:
-    def mean_distance(a: Array, b: Array, a_mask: Array, b_mask: Array) -> Array:
-        halved_squares = kernels.chamfer_per_point(a * _SHRINK, b * _SHRINK, a_mask, b_mask)
-        return jnp.mean(jnp.sqrt(2 * halved_squares), axis=1, where=a_mask) / _SHRINK
+def _one_way(
+    points: Float[np.ndarray, "points dim"], targets: Float[np.ndarray, "targets dim"]
+) -> tuple[float, float]:
+    """The mean smooth L1 loss and the mean distance to the nearest target.
 
-    distance = (mean_distance(a, b, a_mask, b_mask) + mean_distance(b, a, b_mask, a_mask)) / 2
-    return jnp.stack([kernels.chamfer(a, b, a_mask, b_mask), distance])
+    A tree keeps the time near linear in the points, where `kernels.chamfer` compares all pairs.
+    """
+    distances, _ = KDTree(targets).query(points)
+    losses = distances**2 / 2
+    # Past 1, smooth L1 is no longer half the square, and another target may be nearer by it.
+    far, size = np.flatnonzero(distances > 1), max(1, _PAIRS_AT_ONCE // len(targets))
+    for rows in np.split(far, range(size, len(far), size)):
+        offsets = np.abs(points[rows, None] - targets[None])
+        losses[rows] = np.where(offsets < 1, offsets**2 / 2, offsets - 0.5).sum(axis=2).min(axis=1)
+    return losses.mean(), distances.mean()

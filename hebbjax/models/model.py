@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 from numpy.typing import ArrayLike
 
 from hebbjax.data import Recording
+from hebbjax.data.sources import DataFrame, read_recording
 from hebbjax.data.space import Space
 from hebbjax.data.windows import bucket, history_at
 from hebbjax.errors import InputError
@@ -60,18 +61,18 @@ class Model(abc.ABC):
             raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
         return list(self.params["encoder"])
 
-    def encode(self, frames: Frames | Recording) -> Float[np.ndarray, "frames neurons"]:
+    def encode(self, frames: Frames | Recording | DataFrame) -> Float[np.ndarray, "frames neurons"]:
         """Each frame's code."""
         return self._encode(self._read(frames).frames())
 
-    def reconstruct(self, frames: Frames | Recording, *, seed: int = 0) -> PointSets:
+    def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
         """Each frame as the decoder draws it from the frame's code and its number of points."""
         recording = self._read(frames)
         return self._decode(self._encode(recording.frames()), recording.counts.tolist(), seed)
 
     def predict(
         self,
-        frames: Frames | Recording,
+        frames: Frames | Recording | DataFrame,
         steps: int = 5,
         *,
         ids: Frames | None = None,
@@ -112,8 +113,12 @@ class Model(abc.ABC):
         ]
         return frames + self.forecast(history_at(history, seen, self.memory), counts[seen:], seed)
 
-    def _read(self, frames: Frames | Recording, **labels: Any) -> Recording:
+    def _read(self, frames: Frames | Recording | DataFrame, **labels: Any) -> Recording:
+        if isinstance(frames, DataFrame):
+            frames = read_recording(frames)
         if isinstance(frames, Recording):
+            if given := [name for name, values in labels.items() if values is not None]:
+                raise InputError(f"a recording or table brings its own {given[0]}; pass none")
             return self.space.admit(frames, keep_last=True)
         recording = Recording.from_frames(frames, name="frames", **labels)
         if not len(recording.points):  # A bare `[]` has no dimension of its own.
@@ -148,6 +153,10 @@ class RollingModel(Model):
 
     def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
         return self._to_points(self._roll(history, len(counts)), counts, seed)
+
+    def _check_trained(self, stage: str) -> None:
+        if not self.config[stage].steps:
+            raise InputError(f"this run has config.{stage}.steps=0, so it cannot forecast")
 
     @abc.abstractmethod
     def _roll(self, history: Recording, length: int) -> np.ndarray:

@@ -21,6 +21,9 @@ class PaperModel(RollingModel):
         return self._decode(outputs, counts, seed)
 
     def _roll(self, history: Recording, length: int) -> np.ndarray:
+        trained_together = self.config.encoder.rule == "backprop"
+        for stage in ("lstm",) if trained_together else ("decoder", "lstm"):
+            self._check_trained(stage)
         codes = self._encode(history.frames())
         padded = np.pad(codes, ((0, bucket(length) - len(codes)), (0, 0)))
         observed = np.arange(len(padded)) < len(codes)

@@ -25,7 +25,10 @@ def format_evaluation(result: dict[str, Any]) -> str:
         f"Loss is Chamfer loss. Distance (to the nearest point) and displacement (from an "
         f"individual's own position) are in {result['unit'] or 'the units of the data'}."
     )
-    lines += map(_verdict, result["comparisons"])
+    for comparison in result["comparisons"]:
+        lines.append(_verdict(comparison))
+        for metric, ratio in comparison["also_worse"].items():
+            lines[-1] += f" It LOSES on {metric}{f', by {ratio:.3g} times' if ratio else ''}."
     if task := result.get("paper_task"):
         lines.append(
             f"On the paper's task, observed steps included, its loss is "

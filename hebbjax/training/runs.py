@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -12,7 +13,13 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data.space import Space, align
-from hebbjax.data.splits import Split, sample_frames, split_chunks, split_separated
+from hebbjax.data.splits import (
+    Split,
+    sample_frames,
+    split_chunks,
+    split_explicitly,
+    split_separated,
+)
 from hebbjax.data.stored import Stored, deal_shards
 from hebbjax.errors import InputError
 from hebbjax.training import workdir as workdirs
@@ -37,13 +44,26 @@ class Run:
 
     @classmethod
     def plan(
-        cls, recordings: Sequence[Stored], config: ConfigDict, rule: kernels.Rule | None = None
+        cls,
+        recordings: Sequence[Stored],
+        config: ConfigDict,
+        rule: kernels.Rule | None = None,
+        validation: Sequence[Stored] = (),
+        test: Sequence[Stored] = (),
     ) -> Self:
         check_config(config)
         settings, window = config.data, config.data.observe + config.data.horizon
         # A recording given twice would be both trained and tested on.
-        given = list({r.positions_digest: r for r in align(recordings, settings.spacing)}.values())
-        if settings.split == "chunks":
+        aligned = iter(align([*recordings, *validation, *test], settings.spacing))
+        parts = [
+            list({r.positions_digest: r for r in itertools.islice(aligned, len(part))}.values())
+            for part in (recordings, validation, test)
+        ]
+        given = [recording for part in parts for recording in part]
+        if validation or test:
+            _check_apart(given)
+            split = split_explicitly(parts[0], parts[1], parts[2], window)
+        elif settings.split == "chunks":
             split = split_chunks(given, window, settings.split_seed)
         else:
             split = split_separated(given, window)
@@ -57,6 +77,8 @@ class Run:
             raise InputError("a learning rule was given, but this config has no Hebbian stage")
         fingerprint = _fingerprint(rule, config, space)
         description = workdirs.describe_run(config, given, split, space, fingerprint)
+        if validation or test:
+            description["explicit_split"] = tuple(map(len, parts))
         return cls(config, split, space, rule, description)
 
     def keys(self, name: str) -> PRNGKeyArray:
@@ -106,6 +128,15 @@ def run_stages(
             for params, new in zip(results, trained, strict=True):
                 params |= new if both else {name: new}
     return results
+
+
+def _check_apart(recordings: Sequence[Stored]) -> None:
+    seen: dict[str, Stored] = {}
+    for recording in recordings:
+        if (first := seen.setdefault(recording.positions_digest, recording)) is not recording:
+            raise InputError(
+                f"{recording.name} is held out, but has the same positions as {first.name}"
+            )
 
 
 def _fingerprint(rule: kernels.Rule | None, config: ConfigDict, space: Space) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
-from hebbjax.data.stored import Data, open_recordings
+from hebbjax.data.stored import Data, Stored, open_recordings
 from hebbjax.errors import InputError
 from hebbjax.models.model import Model
 from hebbjax.training import devices, loading
@@ -24,6 +24,8 @@ def train(
     config: ConfigDict | str = "default",
     *,
     rule: kernels.Rule | None = None,
+    validation: Data | None = None,
+    test: Data | None = None,
 ) -> Model:
     """Trains a model in `workdir` and returns it.
 
@@ -34,12 +36,15 @@ def train(
         workdir: A new or empty folder, or one that holds this same run.
         config: A result of `hebbjax.get_config`, or a config's name.
         rule: A learning rule for the encoder, in place of `config.encoder.rule`.
+        validation, test: Recordings to hold out, in place of those that the split would choose.
 
     Raises:
         InputError: If the data or config cannot be used, or `workdir` holds anything else.
     """
     workdir, config = Path(workdir).expanduser(), _checked(config)
-    train_runs({workdir: Run.plan(open_recordings(recordings), config, rule)})
+    train_runs(
+        {workdir: Run.plan(open_recordings(recordings), config, rule, *_opened(validation, test))}
+    )
     return loading.load_forecast_model(workdir)
 
 
@@ -50,6 +55,8 @@ def train_seeds(
     config: ConfigDict | str = "default",
     *,
     rule: kernels.Rule | None = None,
+    validation: Data | None = None,
+    test: Data | None = None,
 ) -> list[Model]:
     """Like `train`, for several seeds at once under `vmap`. Seed N's run is `workdir/seed-N`."""
     workdir, config = Path(workdir).expanduser(), _checked(config)
@@ -57,10 +64,10 @@ def train_seeds(
         raise InputError(f"seeds must be one or more different numbers, not {list(seeds)}")
     if not any(workdir.glob("seed-*")):
         workdirs.check_unused(workdir)
-    given, runs = open_recordings(recordings), {}
+    given, held_out, runs = open_recordings(recordings), _opened(validation, test), {}
     for seed in seeds:
         (own := copy.deepcopy(config)).seed = seed
-        runs[workdir / f"seed-{seed}"] = Run.plan(given, own, rule)
+        runs[workdir / f"seed-{seed}"] = Run.plan(given, own, rule, *held_out)
     train_runs(runs)
     return list(map(loading.load_forecast_model, runs))
 
@@ -88,8 +95,16 @@ def train_runs(runs: Mapping[Path, Run]) -> None:
         devices.on_leader(lambda: list(map(workdirs.save_model, pending, results, strict=True)))
 
 
+def _opened(*parts: Data | None) -> list[list[Stored]]:
+    return [[] if part is None else open_recordings(part) for part in parts]
+
+
 def _checked(config: ConfigDict | str) -> ConfigDict:
     """A bad setting is reported before any data is read."""
     config = get_config(config) if isinstance(config, str) else config
+    if not isinstance(config, ConfigDict):
+        raise InputError(
+            "config must be a name, or a result of hebbjax.get_config with your changes"
+        )
     check_config(config)
     return config

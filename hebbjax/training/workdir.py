@@ -174,6 +174,8 @@ def trained_on(workdir: Path) -> set[str]:
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     if old.get("custom_rule") != new.get("custom_rule"):
         return "its learning rule differs"
+    if old.get("explicit_split") != new.get("explicit_split"):
+        return "its test or validation data differs"
     settings = settings_in_use(old["config"])
     for name, value in settings_in_use(new["config"]).items():
         if settings.get(name) != value:

@@ -7,6 +7,7 @@ import pytest
 import hebbjax
 from hebbjax import InputError, Recording
 from hebbjax.data.space import Space
+from hebbjax.evaluation import forecasts
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.report.scores import format_evaluation
 
@@ -48,3 +49,23 @@ def test_data_that_does_not_fit_is_named(paper_run, skirmish):
         hebbjax.evaluate(paper_run, skirmish.select(slice(9)))
     with pytest.raises(InputError, match=r"0\.3 s.*0\.2 s"):
         hebbjax.evaluate(paper_run, dataclasses.replace(skirmish, spacing=0.3))
+
+
+@pytest.mark.parametrize("spread", [0.3, 4])
+def test_errors_are_the_kernels_chamfer_loss_near_and_far(spread):
+    a, b = np.random.default_rng(0).normal(0, spread, (2, 1, 30, 3))
+    mask = np.ones((1, 30), bool)
+    errors = set_errors(list(a), list(b), Space((0, 0, 0), 1, "m", None))
+    np.testing.assert_allclose(errors["loss"], hebbjax.chamfer(a, b, mask, mask), rtol=1e-5)
+
+
+def test_a_loss_on_another_metric_is_reported_beside_a_win(paper_run):
+    def errors(loss, displacement):
+        values = {"loss": loss, "distance": loss, "displacement": displacement}
+        return {metric: np.full((3, 2), value) for metric, value in values.items()}
+
+    methods = {"model": errors(1.0, 4.0), "last_frame": errors(2.0, 5.0)}
+    comparisons = forecasts._compare(methods | {"constant_velocity": errors(2.0, 2.0)}, 1)
+    assert [comparison["also_worse"] for comparison in comparisons] == [{}, {"displacement": 2}]
+    text = format_evaluation(hebbjax.evaluate(paper_run) | {"comparisons": comparisons})
+    assert "LOSES on displacement, by 2 times" in text

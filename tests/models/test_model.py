@@ -64,3 +64,11 @@ def test_a_recording_or_a_deque_serves_as_frames(model, skirmish):
     expected = model.predict(skirmish.frames(0, 9))
     np.testing.assert_array_equal(model.predict(skirmish.select(slice(9))), expected)
     np.testing.assert_array_equal(model.predict(collections.deque(skirmish.frames(0, 9))), expected)
+
+
+def test_labels_beside_a_recording_and_masked_rows_are_not_ignored(paper_run, skirmish):
+    model = hebbjax.load(paper_run)
+    with pytest.raises(hebbjax.InputError, match="brings its own ids"):
+        model.predict(skirmish, ids=[[1]])
+    with pytest.raises(hebbjax.InputError, match="frame 0 has masked values"):
+        model.predict([np.ma.masked_equal([[1.0, 2.0], [0.0, 0.0]], 0)])

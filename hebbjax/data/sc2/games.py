@@ -20,7 +20,7 @@ from hebbjax.files import atomic_path, cache_folder, printable
 type Replays = str | Path | Sequence[str | Path]
 """Replay files, and folders that are searched with their subfolders."""
 
-_CACHE = "timelines-1"
+_CACHE = "timelines-2"
 
 
 class Game(NamedTuple):

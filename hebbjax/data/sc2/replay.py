@@ -42,6 +42,7 @@ _GAME = "replay.game.events"
 _RACES = {"Prot": "Protoss", "Terr": "Terran", "Zerg": "Zerg"}
 _HUMAN, _COMPUTER = 2, 3
 _VICTORY = 1
+_LATEST_FIRST_LOOP = 160  # Statistics are sent this often, and the first units are born at 0.
 _FIRST_LEGACY_OF_THE_VOID_BUILD = 39576
 _EXPANSIONS = {"Void": "LotV", "Swarm": "HotS", "Liberty": "WoL"}  # Each builds on the next.
 # Bot games have these game events, of one number each, which sc2reader does not know.
@@ -248,6 +249,11 @@ class _Archive:
             raise InputError("it is damaged: its game events are missing")
         events: list[Event] = list(tracker_stream.translate(self._tracker, self._file.build))
         _check_times([event.loop for event in events])
+        if events and events[0].loop > _LATEST_FIRST_LOOP:
+            raise InputError(
+                "it was resumed from another replay, and lacks its first"
+                f" {events[0].loop / LOOPS_PER_SECOND:.0f} s"
+            )
         if game_events:
             stream = self._decode(_GAME)
             events += game_stream.translate(stream, self._players(), self._abilities())

@@ -123,3 +123,12 @@ def test_other_files_are_refused(tmp_path, monkeypatch, content, cause):
 def test_paths_that_are_not_files_are_refused(tmp_path):
     assert "cannot be read" in refusal(tmp_path / "missing.SC2Replay")
     assert "not a file" in refusal(tmp_path)
+
+
+def test_a_resumed_game_is_refused(real_data):
+    if not (path := real_data.parent / "cases" / "resumed.SC2Replay").exists():
+        pytest.skip(f"no {path}")
+    with pytest.raises(
+        InputError, match=r"resumed from another replay, and lacks its first 14\d s"
+    ):
+        replay.read_events(path)
