@@ -8,7 +8,7 @@ import numpy as np
 from hebbjax.data import Recording
 from hebbjax.data.windows import history_at
 from hebbjax.errors import InputError
-from hebbjax.models.model import Model, PointSets, check_steps
+from hebbjax.models.model import Model, PointSets
 
 
 class Prediction(NamedTuple):
@@ -25,7 +25,7 @@ def predict_at(model: Model, recording: Recording, frame: int, steps: int, seed:
     The recording is one that `model.space` has admitted. Frames are counted from 0, or from the end
     if negative.
     """
-    check_steps(steps)
+    model.check_can_forecast(steps)
     if not -len(recording) <= frame < len(recording):
         raise InputError(f"{recording.name} has {len(recording)} frames, so no frame {frame}")
     frame %= len(recording)

@@ -23,8 +23,11 @@ class FrameModel(RollingModel):
     pixels starts again from the most probable.
     """
 
+    @property
+    def needed_stages(self) -> tuple[str, ...]:
+        return ("convlstm",)
+
     def _roll(self, history: Recording, length: int) -> Float[np.ndarray, "time size size"]:
-        self._check_trained("convlstm")
         settings = self.config.convlstm
         images = np.zeros((length + -length % _STEP_BUCKET, settings.size, settings.size), bool)
         for time, frame in enumerate(history.frames()):

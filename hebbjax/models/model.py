@@ -92,13 +92,25 @@ class Model(abc.ABC):
             counts: The number of points in each forecast frame, for a model that needs it.
                 Without it, the last frame's is used.
         """
-        check_steps(steps)
+        self.check_can_forecast(steps)
         recording = self._read(frames, ids=ids, owners=owners, types=types)
         history = history_at(recording, len(recording) - 1, self.memory)
         sizes = np.full(steps, history.counts[-1]) if counts is None else np.asarray(counts)
         if sizes.shape != (steps,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
             raise InputError(f"counts must be {steps} whole numbers, one for each step")
         return self.forecast(history, sizes.tolist(), seed)
+
+    @property
+    def needed_stages(self) -> tuple[str, ...]:
+        """The stages without whose training a forecast is noise."""
+        return ()
+
+    def check_can_forecast(self, steps: Any) -> None:
+        if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= MAX_STEPS:
+            raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps}")
+        for stage in self.needed_stages:
+            if not self.config[stage].steps:
+                raise InputError(f"this run has config.{stage}.steps=0, so it cannot forecast")
 
     @abc.abstractmethod
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
@@ -154,10 +166,6 @@ class RollingModel(Model):
     def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
         return self._to_points(self._roll(history, len(counts)), counts, seed)
 
-    def _check_trained(self, stage: str) -> None:
-        if not self.config[stage].steps:
-            raise InputError(f"this run has config.{stage}.steps=0, so it cannot forecast")
-
     @abc.abstractmethod
     def _roll(self, history: Recording, length: int) -> np.ndarray:
         """The network's first `length` outputs. Output t is about frame t + 1."""
@@ -165,11 +173,6 @@ class RollingModel(Model):
     @abc.abstractmethod
     def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
         """A set of the given size for each output."""
-
-
-def check_steps(steps: Any) -> None:
-    if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= MAX_STEPS:
-        raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps}")
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))

@@ -17,13 +17,15 @@ from hebbjax.models.model import PointSets, RollingModel
 class PaperModel(RollingModel):
     """Its points are fresh draws in each frame, so they follow no individual."""
 
+    @property
+    def needed_stages(self) -> tuple[str, ...]:
+        trained_with_encoder = self.config.encoder.rule == "backprop" and self.config.encoder.steps
+        return ("lstm",) if trained_with_encoder else ("decoder", "lstm")
+
     def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
         return self._decode(outputs, counts, seed)
 
     def _roll(self, history: Recording, length: int) -> np.ndarray:
-        trained_together = self.config.encoder.rule == "backprop"
-        for stage in ("lstm",) if trained_together else ("decoder", "lstm"):
-            self._check_trained(stage)
         codes = self._encode(history.frames())
         padded = np.pad(codes, ((0, bucket(length) - len(codes)), (0, 0)))
         observed = np.arange(len(padded)) < len(codes)

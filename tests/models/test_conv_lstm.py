@@ -105,7 +105,7 @@ def test_unobserved_images_are_never_read(params):
 
 def test_pytorch_takes_the_same_steps(params):
     torch = pytest.importorskip("torch")
-    from hebbjax.evaluation import torch_conv_lstm
+    from hebbjax.benchmark.pytorch import conv_lstm as torch_conv_lstm
 
     torch_step = torch_conv_lstm.build(params, 1e-2, compiled=False, channels_last=True)
     optimizer, differentiate = optax.adam(1e-2), loss_and_gradient(SMALL.apply)

@@ -50,15 +50,15 @@ def test_epochs_load_no_more_frames_than_they_draw_and_reach_them_all(games):
 
 
 def test_few_games_are_ever_in_memory_together(games, tmp_path, tiny_config, monkeypatch):
-    alive, most, read = weakref.WeakSet(), [], sources.read_recording
+    alive, most, read = weakref.WeakSet(), [], sources.read_scenes
 
     def counted(*arguments):
         gc.collect(0)
-        alive.add(recording := read(*arguments))
+        alive.update(recordings := read(*arguments))
         most.append(len(alive))
-        return recording
+        return recordings
 
-    monkeypatch.setattr(sources, "read_recording", counted)
+    monkeypatch.setattr(sources, "read_scenes", counted)
     config = tiny_config()
     config.data.split = "separated"
     hebbjax.train(games, tmp_path / "run", config)
