@@ -48,10 +48,13 @@ def read_recordings(
     """
     entries = [data] if isinstance(data, str | Path | DataFrame) else data
     paths = [entry for entry in entries if not isinstance(entry, DataFrame)]
-    if len(paths) < len(entries) and paths:
-        return [recording for entry in entries for recording in read_recordings(entry, options)]
-    found = find_files(paths) if len(paths) == len(entries) else entries
-    return [recording for source in found for recording in read_scenes(source, options)]
+    if len(paths) == len(entries):
+        return [scene for path in find_files(paths) for scene in read_scenes(path, options)]
+    recordings = []
+    for entry in entries:
+        read = read_scenes if isinstance(entry, DataFrame) else read_recordings
+        recordings += read(entry, options)
+    return recordings
 
 
 def read_recording(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> Recording:

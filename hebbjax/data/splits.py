@@ -23,33 +23,29 @@ class Split(NamedTuple):
     test: list[Stored]
 
 
-def split_separated(recordings: Sequence[Stored], window: int) -> Split:
-    """Holds out whole recordings, the last ones given, for test and then for validation.
+def split_separated(
+    recordings: Sequence[Stored],
+    window: int,
+    validation: Sequence[Stored] = (),
+    test: Sequence[Stored] = (),
+) -> Split:
+    """Holds out whole recordings, the last ones, for test and then for validation, unless given.
 
     Where that would leave too little, the end of the longest is held out in their place, a fifth
     of a window apart.
     """
-    rest, test = _hold_out(list(recordings), _TEST_SHARE, window)
-    train, validation = _hold_out(rest, _VALIDATION_SHARE, window)
-    if not (test and validation and any(len(window_starts(r, window)) for r in train)):
-        raise _too_few_frames(recordings, 3 * window + 2 * (window // 5), window)
-    return Split(train, validation, test)
-
-
-def split_explicitly(
-    recordings: Sequence[Stored], validation: Sequence[Stored], test: Sequence[Stored], window: int
-) -> Split:
-    """Takes a part that is not given from `recordings`, as `split_separated` would."""
-    train = list(recordings)
-    for name, part in (("data", train), ("validation", validation), ("test", test)):
-        if part and not any(len(window_starts(r, window)) for r in part):
-            raise InputError(f"the {name} recordings have no {window} frames in a row")
+    train, needed = list(recordings), 3 * window + 2 * (window // 5)
+    if validation or test:
+        needed = 2 * window + window // 5
+        for name, part in (("data", train), ("validation", validation), ("test", test)):
+            if part and not any(len(window_starts(r, window)) for r in part):
+                raise InputError(f"the {name} recordings have no {window} frames in a row")
     if not test:
         train, test = _hold_out(train, _TEST_SHARE, window)
     if not validation:
         train, validation = _hold_out(train, _VALIDATION_SHARE, window)
     if not (test and validation and any(len(window_starts(r, window)) for r in train)):
-        raise _too_few_frames(recordings, 2 * window + window // 5, window)
+        raise _too_few_frames(recordings, needed, window)
     return Split(train, list(validation), list(test))
 
 

@@ -13,13 +13,7 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data.space import Space, align
-from hebbjax.data.splits import (
-    Split,
-    sample_frames,
-    split_chunks,
-    split_explicitly,
-    split_separated,
-)
+from hebbjax.data.splits import Split, sample_frames, split_chunks, split_separated
 from hebbjax.data.stored import Stored, deal_shards
 from hebbjax.errors import InputError
 from hebbjax.training import workdir as workdirs
@@ -62,7 +56,7 @@ class Run:
         given = [recording for part in parts for recording in part]
         if validation or test:
             _check_apart(given)
-            split = split_explicitly(parts[0], parts[1], parts[2], window)
+            split = split_separated(parts[0], window, validation=parts[1], test=parts[2])
         elif settings.split == "chunks":
             split = split_chunks(given, window, settings.split_seed)
         else:
