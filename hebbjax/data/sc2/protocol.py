@@ -3,15 +3,16 @@
 s2clientprotocol ships code from a 2017 compiler, which protobuf 4 and later refuse to run. Each of
 its modules also holds its whole definition as one literal, from which it can be built anew. The
 usual workaround, protobuf's pure-Python mode, is far slower and is too late once Orbax is loaded.
+Modules from a current compiler, as in forks of s2clientprotocol, are imported as they are.
 """
 
 import ast
 import importlib
+import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
 
-lazy import s2clientprotocol
 lazy from absl import flags
 lazy from google.protobuf import descriptor_pb2, descriptor_pool
 lazy from google.protobuf.internal import builder
@@ -25,6 +26,7 @@ def import_pysc2(name: str) -> ModuleType:
     """Imports `pysc2.<name>`, ready for use whether or not the program has parsed absl flags."""
     try:
         importlib.import_module("pysc2")
+        importlib.import_module("s2clientprotocol")
         import_messages("sc2api")  # It depends on all the others.
         module = importlib.import_module(f"pysc2.{name}")
     except ModuleNotFoundError as error:
@@ -38,7 +40,9 @@ def import_messages(name: str) -> ModuleType:
     module_name = f"s2clientprotocol.{name}_pb2"
     if module_name in sys.modules:
         return sys.modules[module_name]
-    definition = _definition(Path(s2clientprotocol.__path__[0]) / f"{name}_pb2.py")
+    definition = _outdated_definition(module_name)
+    if definition is None:
+        return importlib.import_module(module_name)
     for dependency in descriptor_pb2.FileDescriptorProto.FromString(definition).dependency:
         import_messages(Path(dependency).stem)
     descriptor = descriptor_pool.Default().AddSerializedFile(definition)
@@ -47,17 +51,20 @@ def import_messages(name: str) -> ModuleType:
     builder.BuildMessageAndEnumDescriptors(descriptor, vars(module))
     builder.BuildTopDescriptorsAndMessages(descriptor, module_name, vars(module))
     sys.modules[module_name] = module
-    setattr(s2clientprotocol, f"{name}_pb2", module)
+    setattr(sys.modules["s2clientprotocol"], f"{name}_pb2", module)
     return module
 
 
-def _definition(source: Path) -> bytes:
-    """The bytes in `serialized_pb=_b('...')`."""
-    literal = next(
-        node.value.args[0]
-        for node in ast.walk(ast.parse(source.read_bytes()))
-        if isinstance(node, ast.keyword)
-        and node.arg == "serialized_pb"
-        and isinstance(node.value, ast.Call)
-    )
-    return ast.literal_eval(literal).encode("latin1")
+def _outdated_definition(module_name: str) -> bytes | None:
+    """The bytes that an old compiler passes as `serialized_pb`. None if the module has none."""
+    spec = importlib.util.find_spec(module_name)
+    if spec is None or spec.origin is None:
+        return None
+    for node in ast.walk(ast.parse(Path(spec.origin).read_bytes())):
+        if isinstance(node, ast.keyword) and node.arg == "serialized_pb":
+            match node.value:
+                case ast.Call(args=[ast.Constant(str(text))]):  # `_b('...')`, for Python 2.
+                    return text.encode("latin1")
+                case ast.Constant(bytes(definition)):
+                    return definition
+    return None
