@@ -8,7 +8,8 @@ from hebbjax.data.sc2.world import Task, Thing, Unit, World, is_resource, spread
 
 _MOVES = frozenset({RIGHT_CLICK, "Move", "BattlecruiserMove", "Gather", "SCVRepair"})
 _ATTACKS = frozenset({"Attack", "BattlecruiserAttack", "ScanMove", "Patrol"})
-_STOPS = frozenset({"Stop", "BattlecruiserStop", "HoldPosition"})
+_HOLDS = frozenset({"HoldPosition", "HoldPos"})  # The second is the Battlecruiser's.
+_STOPS = _HOLDS | {"Stop", "BattlecruiserStop"}
 _BLINKS = frozenset({"Blink", "DarkTemplarBlink"})
 _BLINK_RANGE = 8.0
 _TACTICAL_JUMP_LOOPS = 112
@@ -68,7 +69,7 @@ def _obey_in_place(world: World, order: Order, units: list[Unit]) -> None:
     if order.ability in _STOPS and not order.queued:
         for unit in units:
             if not unit.inside:
-                world.halt(unit, aggressive=order.ability != "HoldPosition")
+                world.halt(unit, aggressive=order.ability not in _HOLDS)
     elif order.ability in _BOOSTS:
         types, factor, loops = _BOOSTS[order.ability]
         boosted = [unit for unit in units if unit.type in types and unit.boost == 1]

@@ -12,6 +12,9 @@ from hebbjax.data import storage
 from hebbjax.data.recording import Recording
 from hebbjax.errors import InputError
 
+REVISION = 2
+"""Goes up whenever a route would record the same replay differently."""
+
 _HASH_DIGITS = 8
 
 
@@ -22,6 +25,7 @@ class Provenance:
     replay_sha256: str
     spacing: float
     route: str
+    revision: int = REVISION
 
 
 def save(recording: Recording, provenance: Provenance, path: Path) -> None:
@@ -36,6 +40,11 @@ def find(folder: Path, replay: Path, sha256: str) -> tuple[Path, Provenance] | N
     for path in _paths(folder, replay, sha256):
         provenance = _read_provenance(path)
         if provenance and provenance.replay_sha256 == sha256:
+            if provenance.revision != REVISION:
+                raise InputError(
+                    "--out already has it from a version of hebbjax that recorded units"
+                    " differently; choose another folder"
+                )
             return path, provenance
     return None
 
@@ -60,6 +69,6 @@ def _read_provenance(path: Path) -> Provenance | None:
     """None if the file is missing, cut short or not from `save`."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return Provenance(**json.loads(archive.comment))
+            return Provenance(**{"revision": 1} | json.loads(archive.comment))
     except OSError, TypeError, ValueError, zipfile.BadZipFile:
         return None

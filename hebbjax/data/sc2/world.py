@@ -186,7 +186,9 @@ class World:
 
     def update_speed(self, unit: Unit) -> None:
         kind = unit.kind
-        speed = kind.speed * unit.boost * self._upgrades.get((unit.player, unit.type), 1.0)
+        speed = kind.speed * unit.boost
+        if not (unit.on_creep and unit.type in catalogue.UPGRADED_OFF_CREEP_ONLY):
+            speed *= self._upgrades.get((unit.player, unit.type), 1.0)
         if unit.on_creep:
             speed *= kind.on_creep
         self.fleet.catch_up[unit.slot] = CATCH_UP * max(speed, _SLOWEST_CORRECTION)

@@ -136,6 +136,61 @@ def test_upgrades_and_creep_speed_a_unit_up(boost, factor):
     assert (track(*run, boost)[55] - HOME) / (track(*run)[55] - HOME) == near(factor, 0.01)
 
 
+def pace(name, *events):
+    """The first unit's speed as the game's editor gives it, with any allowance for detours."""
+    places = track(Birth(0, 1, name, 1, HOME), click(224, [1], 110 + 10j), *events)
+    return abs(places[60] - places[50]) / (LOOPS[60] - LOOPS[50]) * 16
+
+
+@pytest.mark.parametrize(
+    ("name", "upgrade", "factor"),
+    [
+        ("medivac", "medivacincreasespeedboost", 1.18),
+        ("voidray", "voidrayspeedupgrade", 1.33),
+        ("lurkermp", "diggingclaws", 1.1),
+        ("zealot", "charge", 1.5),
+        ("hydralisk", "hydraliskspeed", 1.25),
+        ("hydralisk", "hydraliskspeedupgrade", 1.25),
+    ],
+)
+def test_an_upgrade_speeds_up_its_type(name, upgrade, factor):
+    assert pace(name, Upgrade(0, 1, upgrade)) / pace(name) == near(factor, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "upgrade", "factor"),
+    [
+        ("hydralisk", "evolvemuscularaugments", 1.3),
+        ("ultralisk", "anabolicsynthesis", 1.3),
+        ("roach", "glialreconstitution", 1.3 * 1.33),
+        ("locustmp", "none", 1.4),
+    ],
+)
+def test_some_upgrades_do_nothing_on_creep(name, upgrade, factor):
+    creep = Birth(0, 9, "creeptumor", 1, 15 + 10j)
+    assert pace(name, creep, Upgrade(0, 1, upgrade)) / pace(name) == near(factor, 0.01)
+
+
+def test_burrowing_slows_an_infestor_and_stops_a_zergling():
+    assert pace("infestorburrowed") / pace("infestor") == near(2.0 / 2.25, 0.01)
+    assert pace("zerglingburrowed") == 0
+
+
+def test_an_infested_terran_is_recorded_from_its_egg_on():
+    egg = Birth(0, 1, "infestedterransegg", 1, HOME)
+    recording = play_back(game(egg, TypeChange(80, 1, "infestorterran")))
+    assert recording.type_names[recording.types[-1]] == "infestorterran"
+
+
+@pytest.mark.parametrize("hold", ["HoldPosition", "HoldPos"])
+def test_a_unit_that_holds_its_position_does_not_close_in(hold):
+    cruiser = Birth(0, 1, "battlecruiser", 1, HOME), click(0, [1], 90 + 10j)
+    held = track(*cruiser, click(112, [1], None, hold))
+    assert held[-1] == held[25]
+    enemy = Birth(200, 2, "overlord", 2, held[-1] + 7.3)
+    assert track(*cruiser, click(112, [1], None, hold), enemy)[-1] == held[-1]
+
+
 def test_a_queued_order_waits_and_a_plain_one_replaces():
     def path(queued):
         return track(MARINE, click(0, [1], 40 + 10j), click(9, [1], 10 + 40j, queued=queued))
