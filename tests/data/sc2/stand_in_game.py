@@ -1,7 +1,7 @@
 """Takes the place of the game's binary, and answers its protocol on a loopback websocket.
 
 It reads `script.json` from its data folder, and writes its arguments and the requests it gets to
-`log.jsonl`. It checks the plumbing. It says nothing about how the real game treats fog.
+`log.jsonl`. It checks the plumbing. What it shows to whom follows reports, not the real game.
 """
 
 import argparse
@@ -52,8 +52,8 @@ class Game:
 
     replay_info = ping
 
-    def start_replay(self, _):
-        self.status = api.in_replay
+    def start_replay(self, request):
+        self.status, self.viewer = api.in_replay, request.observed_player_id
         return {}
 
     def game_info(self, _):
@@ -65,12 +65,19 @@ class Game:
             self.status = api.ended
         return {}
 
+    def visible_units(self):
+        units = self.script["units"]
+        if self.viewer == 0:
+            return [{**unit, "alliance": "Neutral"} for unit in units]
+        return [unit for unit in units if unit["owner"] == self.viewer or "is_burrowed" not in unit]
+
     def observation(self, _):
         if self.episode:
             response = self.episode[self.loop // 1000]
         else:
-            # Every unit's x is the loop, so a test can tell when a frame was taken.
-            units = [{**unit, "pos": {"x": self.loop, "y": 7}} for unit in self.script["units"]]
+            # Every unit's x follows the loop, so a test can tell when a frame was taken.
+            place = {"x": self.loop % 100, "y": 7}
+            units = [{**unit, "pos": place} for unit in self.visible_units()]
             response = api.ResponseObservation(observation={"raw_data": {"units": units}})
         response.observation.game_loop = self.loop
         if self.status == api.ended:

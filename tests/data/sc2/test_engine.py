@@ -8,16 +8,18 @@ import runpy
 import shlex
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from hebbjax.data import MAP_CELLS, load_recording
-from hebbjax.data.sc2 import engine
+from hebbjax.data.sc2 import engine, events, output_folder
 from hebbjax.data.sc2.extract import extract
-from hebbjax.data.sc2.protocol import import_pysc2
-from hebbjax.data.sc2.replay import ReplayHeader, read_header
+from hebbjax.data.sc2.protocol import import_messages, import_pysc2
+from hebbjax.data.sc2.reconstruct import play_back
+from hebbjax.data.sc2.replay import Replay, ReplayHeader, read_header
 from hebbjax.errors import InputError
 
 pytest.importorskip("pysc2")
@@ -30,7 +32,7 @@ HEADER = ReplayHeader(  # Newer than any version in pysc2's table.
     data_version="abc123",
     map_name="Pond",
     map_size=(100, 120),
-    loops=1000,
+    loops=40,
     races=("Terran", "Protoss"),
     is_1v1=True,
     winner=1,
@@ -56,6 +58,7 @@ UNITS = [
     {**ENEMY, "tag": 6, "unit_type": SHADE},
     {**OWN, "tag": 7, "unit_type": BARRACKS},
     {**OWN, "tag": 8, "unit_type": CRITTER, "owner": 16, "alliance": "Neutral"},
+    {**OWN, "tag": 9, "unit_type": MARINE, "owner": 16, "alliance": "Neutral"},
 ]
 
 
@@ -118,9 +121,49 @@ def test_records_both_players_units_on_the_rounded_grid(install, play):
     assert os.environ["no_proxy"] == "127.0.0.1"
 
 
-def test_a_skin_has_the_type_that_reconstruction_gives_it(install, play):
-    install.add(data={"units": [{"unit_id": MARINE, "name": "GhostAlternate"}]})
-    assert play().type_names == ("ghost",)
+def test_the_second_players_burrowed_units_are_recorded(install, play):
+    mine = {**ENEMY, "tag": 1, "unit_type": 500, "is_burrowed": True}
+    install.add(data={"units": [{"unit_id": 500, "name": "WidowMineBurrowed"}]}, units=[mine])
+    recording = play()
+    assert (recording.type_names, set(recording.owners)) == (("widowmineburrowed",), {2})
+
+
+def test_both_routes_record_the_same_types(install, play):
+    kept = "GhostAlternate SwarmHostBurrowedMP BanelingCocoon InfestedTerransEgg InfestorTerran"
+    dropped = "Interceptor Nuke ParasiticBombDummy BroodlingEscort LocustMPPrecursor Larva Pylon"
+    names = dict(enumerate(f"{kept} {dropped}".split(), start=1))
+    install.add(
+        data={"units": [{"unit_id": number, "name": name} for number, name in names.items()]},
+        units=[{**OWN, "tag": number, "unit_type": number} for number in names],
+    )
+    births = tuple(events.Birth(0, tag, name.lower(), 1, 7j) for tag, name in names.items())
+    expected = tuple(sorted(kept.lower().replace("alternate", "").split()))
+    assert play().type_names == play_back(Replay(HEADER, births)).type_names == expected
+
+
+@pytest.mark.parametrize(
+    ("stored", "sent"),
+    [
+        ("D:\\Users\\Kim\\My Maps\\Pond.SC2Map", b"map"),
+        ("/home/kim/maps/Pond.SC2Map", b"map"),
+        ("Ladder2019/Pond.SC2Map", b"map"),
+        ("Pond.s2ma", b""),  # The game is left to find it.
+    ],
+)
+def test_a_map_from_another_machine_is_found_by_its_name(install, play, stored, sent):
+    install.add(replay_info={"local_map_path": stored})
+    (install.folder / "Maps").mkdir()
+    for name in ("Pond.SC2Map", "Pond.s2ma"):
+        (install.folder / "Maps" / name).write_bytes(b"map")
+    play()
+    assert base64.b64decode(install.received("start_replay").get("map_data", "")) == sent
+
+
+def test_a_playback_may_end_a_little_early_but_not_a_lot(install, play):
+    install.add(last_loop=6720)
+    assert len(play(10, loops=7392)) == 31
+    with pytest.raises(InputError, match="stopped playing it after 300 s of 400 s"):
+        play(10, loops=8960)
 
 
 def test_real_messages_give_the_mobile_units(install, play, real_data):
@@ -166,7 +209,7 @@ def test_a_binary_that_cannot_run_is_named(install, play):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ({"replay_info": {"local_map_path": "P.SC2Map"}}, "'Pond' as P.SC2Map, .* the 0 maps in"),
+        ({"replay_info": {"local_map_path": "P.SC2Map"}}, "'Pond' as P.SC2Map, .*0 maps there"),
         (
             {"replay_info": {"error": "ParsingError", "error_details": "No map archive"}},
             "its map 'Pond' in .*Battle.net: No map archive",
@@ -193,6 +236,33 @@ import pysc2.run_configs
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{install.folder}\n"
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "DESCRIPTOR = descriptor.FileDescriptor(name='', package='', serialized_pb={!r})",
+        "DESCRIPTOR = descriptor_pool.Default().AddSerializedFile({!r})\n"
+        "builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())",
+    ],
+    ids=["2020 compiler", "current compiler"],
+)
+def test_regenerated_protocol_modules_work(template, tmp_path):
+    imports = "from google.protobuf import descriptor, descriptor_pool\n"
+    imports += "from google.protobuf.internal import builder\n"
+    (tmp_path / "s2clientprotocol").mkdir()
+    (tmp_path / "s2clientprotocol" / "__init__.py").touch()
+    (tmp_path / "s2clientprotocol" / "common_pb2.py").write_text(
+        imports + template.format(import_messages("common").DESCRIPTOR.serialized_pb)
+    )
+    code = f"""
+import sys
+sys.path.insert(0, {str(tmp_path)!r})
+from hebbjax.data.sc2.protocol import import_messages
+assert import_messages("common").Point2D(x=3).x == 3
+assert sys.modules["s2clientprotocol"].__file__.startswith(sys.path[0])
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize("missing", ["pysc2", "s2clientprotocol", "portpicker", "websocket"])
 def test_a_missing_library_is_named_with_the_install_commands(missing):
     code = f"""
@@ -207,6 +277,13 @@ launcher.game_folder()
     assert message.endswith('pip install ".[sc2]" && pip install --no-deps pysc2==4.0.0')
 
 
+def test_a_recording_from_an_earlier_revision_is_not_taken_as_finished(tmp_path):
+    with zipfile.ZipFile(tmp_path / "duel.npz", "w") as archive:
+        archive.comment = b'{"replay_sha256": "abc", "spacing": 0.2, "route": "engine"}'
+    with pytest.raises(InputError, match="recorded units differently; choose another folder"):
+        output_folder.find(tmp_path, Path("duel.SC2Replay"), "abc")
+
+
 def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path):
     (tmp_path / "in").mkdir()
     names = {
@@ -218,9 +295,9 @@ def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path):
         replay = real_data / "replays" / "assorted" / f"{original}.SC2Replay"
         (tmp_path / "in" / f"{name}.SC2Replay").symlink_to(replay)
     header = read_header(tmp_path / "in" / "anonymous.SC2Replay")
-    install.add(header.base_build)
+    install.add(header.base_build, last_loop=header.loops)
     lines = []
-    tally = extract(tmp_path / "in", tmp_path / "out", workers=1, log=lines.append)
+    tally = extract(tmp_path / "in", tmp_path / "out", spacing=60, workers=1, log=lines.append)
 
     assert tally.made == {"engine": 1, "reconstruct": 1}
     assert lines[0].endswith("anonymous.npz, played in the game")
