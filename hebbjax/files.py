@@ -4,6 +4,8 @@ import contextlib
 import filecmp
 import json
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,26 @@ from hebbjax.errors import InputError
 
 
 @contextlib.contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """Turns SIGTERM into `SystemExit`, so that workers are stopped and partial files removed.
+
+    It does nothing if the program has a handler of its own, or this thread cannot set one.
+    """
+    with contextlib.ExitStack() as stack:
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, _exit)
+            stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        yield
+
+
+def _exit(number: int, _: Any) -> None:
+    # `timeout` sends the signal twice, and the second must not cut the clean-up short.
+    signal.signal(number, lambda *_: None)
+    raise SystemExit(128 + number)
+
+
+@contextlib.contextmanager
 def atomic_path(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """Yields a hidden sibling of `path`, which becomes `path` if the block succeeds.
 
@@ -21,14 +43,15 @@ def atomic_path(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
-    try:
-        yield partial
-        if overwrite or not path.exists():
-            partial.replace(path)
-        elif not filecmp.cmp(partial, path, shallow=False):
-            raise InputError(f"{path} holds something else; choose another name or --overwrite")
-    finally:
-        partial.unlink(missing_ok=True)
+    with exit_on_sigterm():
+        try:
+            yield partial
+            if overwrite or not path.exists():
+                partial.replace(path)
+            elif not filecmp.cmp(partial, path, shallow=False):
+                raise InputError(f"{path} holds something else; choose another name or --overwrite")
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
@@ -41,6 +64,10 @@ def read_derived_json(path: Path) -> Any:
     with contextlib.suppress(FileNotFoundError, ValueError):
         return json.loads(path.read_bytes())
     return None
+
+
+def is_dangling(path: Path) -> bool:
+    return path.is_symlink() and not path.exists()
 
 
 def printable(path: Path | str) -> str:

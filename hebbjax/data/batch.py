@@ -1,9 +1,10 @@
 """Applying one function to many files, in worker processes that are allowed to fail."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent import futures
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import loky
 from tqdm import tqdm
 
 from hebbjax.errors import InputError
+from hebbjax.files import exit_on_sigterm, is_dangling
 
 _IDLE_SECONDS = 10  # Idle workers leave, so that a killed parent does not strand them.
 
@@ -30,23 +32,50 @@ class Failed:
 
 
 def find_by_suffix(source: str | Path, suffix: str) -> list[Path]:
-    """`source` if it is a file, or else the files below it that end in `suffix`, in any case."""
+    """`source` if it is a file, or else the files below it that end in `suffix`, in any case.
+
+    Links are followed, and each file is listed once. A dangling link that may have led to such a
+    file, or to a folder, is listed too, so that its reader reports it.
+    """
     source = Path(source).expanduser()
-    if source.is_file():
+    if source.is_file() or is_dangling(source):
         return [source]
     if not source.is_dir():
         raise InputError(f"{source}: no such file or folder")
-    files = sorted(
+    files = without_repeats(
         path
-        for path in source.rglob("*")
+        for path in _files_below(source)
+        if path.suffix.lower() == suffix.lower() or (not path.suffix and is_dangling(path))
         # macOS leaves a "._" twin beside each file that it copies to a foreign disk.
-        if path.suffix.lower() == suffix.lower()
-        and not path.name.startswith("._")
-        and not path.is_dir()
+        if not path.name.startswith("._")
     )
     if not files:
         raise InputError(f"{source}: the folder holds no {suffix} file")
-    return files
+    return sorted(files)
+
+
+def without_repeats(paths: Iterable[Path]) -> list[Path]:
+    """The first of the paths that lead to each file."""
+    firsts: dict[Path, Path] = {}
+    for path in paths:
+        firsts.setdefault(path.resolve(), path)
+    return list(firsts.values())
+
+
+def _files_below(source: Path) -> Iterator[Path]:
+    """Links come last, so that a file that can be reached without one keeps its own name."""
+    # A link to a folder above `source` is a cycle too, and would bring in all its neighbours.
+    visited = set(source.resolve().parents)
+    waiting = collections.deque([source])
+    while waiting:
+        path = waiting.popleft()
+        if not path.is_dir():
+            yield path
+        elif (target := path.resolve()) not in visited:
+            visited.add(target)
+            children = sorted(path.glob("*"))
+            waiting.extendleft(child for child in reversed(children) if not child.is_symlink())
+            waiting.extend(child for child in children if child.is_symlink())
 
 
 def run_batch[Result](
@@ -57,7 +86,7 @@ def run_batch[Result](
     An exception or a dead worker fails that one file. Each worker has one file in hand, and no
     result is kept, so memory does not grow with the batch. Workers are new interpreters that import
     only what `work` needs, and the calling script needs no `__main__` guard. Print with
-    `tqdm.write` while iterating. Closing the iterator stops the workers.
+    `tqdm.write` while iterating. Closing the iterator stops the workers, as does SIGTERM.
 
     Args:
         work: Is pickled, as is its result. It refuses a file by raising `InputError`.
@@ -68,7 +97,7 @@ def run_batch[Result](
         raise InputError(f"workers must be at least 1, not {workers}")
     waiting = iter(paths)
     running: dict[futures.Future, tuple[_Worker, Path]] = {}
-    with contextlib.ExitStack() as stack:
+    with exit_on_sigterm(), contextlib.ExitStack() as stack:
         progress = stack.enter_context(tqdm(total=len(paths), unit="file", disable=None))
         for path in itertools.islice(waiting, workers or loky.cpu_count()):
             worker = stack.enter_context(contextlib.closing(_Worker()))

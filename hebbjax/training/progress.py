@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,9 +11,11 @@ import jax
 import numpy as np
 
 from hebbjax.errors import InputError
+from hebbjax.files import exit_on_sigterm
 from hebbjax.training import checkpoints, devices
 from hebbjax.training.metrics_log import open_log
 from hebbjax.training.stage import Stage
+from hebbjax.training.workdir import CHECKPOINTS, check_in_place
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 _LEAST_PROGRESS = 0.01
@@ -25,8 +25,9 @@ class Progress:
     """Starts from the last whole checkpoint. `state` is on the host, and is replaced only whole."""
 
     def __init__(self, stage: Stage, workdir: Path) -> None:
+        check_in_place(workdir)
         self._stage, self._workdir = stage, workdir
-        self._folder = workdir / "checkpoints" / stage.name
+        self._folder = workdir / CHECKPOINTS / stage.name
         params, optimizer_state = jax.device_get((stage.params, stage.optimizer_state))
         fresh = {
             "params": params,
@@ -55,7 +56,7 @@ class Progress:
             return
         with (
             open_log(self._workdir, self._stage.name, self.step + 1) as self._log,
-            _exit_on_sigterm(),
+            exit_on_sigterm(),
         ):
             try:
                 yield
@@ -71,7 +72,7 @@ class Progress:
                 f"the {stage.name} diverged by step {step} in {self._workdir}; train in a new work "
                 f"directory with a lower --config.{stage.name}.learning_rate"
             )
-        devices.on_leader(lambda: self._log(step, metrics))
+        devices.on_leader(lambda: self._record(step, metrics))
         score, old = metrics[f"validation_{stage.score}"], self.state["progress"]
         gained = score < (1 - _LEAST_PROGRESS) * old["plateau"]
         is_kept = score < old["best"] or not stage.keep_best
@@ -89,22 +90,12 @@ class Progress:
         is_due = self.finished or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
         devices.on_leader(self._save if is_due else lambda: None)
 
+    def _record(self, step: int, metrics: dict[str, float]) -> None:
+        check_in_place(self._workdir)
+        self._log(step, metrics)
+
     def _save(self) -> None:
         if self.step > self._saved_step:
+            check_in_place(self._workdir)
             checkpoints.save_step(self._folder, self.step, self.state)
             self._saved_step, self._saved_at = self.step, time.monotonic()
-
-
-@contextlib.contextmanager
-def _exit_on_sigterm() -> Iterator[None]:
-    """Unless the program has a handler of its own, or this thread cannot set one."""
-    with contextlib.ExitStack() as stack:
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            signal.signal(signal.SIGTERM, _exit)
-            stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
-        yield
-
-
-def _exit(number: int, _: Any) -> None:
-    raise SystemExit(128 + number)

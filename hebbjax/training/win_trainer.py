@@ -14,6 +14,7 @@ from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
+from hebbjax.files import exit_on_sigterm
 from hebbjax.models import win_features
 from hebbjax.models.win_model import WinModel
 from hebbjax.training import loading
@@ -27,6 +28,7 @@ from hebbjax.training.win_stages import Samples, WinData, win_stage
 _ENCODER_GAMES = 50
 
 
+@exit_on_sigterm()
 def win_train(
     replays: Replays,
     workdir: str | Path,

@@ -61,3 +61,17 @@ def test_files_are_found_at_any_depth_and_in_any_case(tmp_path):
     assert find_by_suffix(tmp_path / "c.txt", ".log") == [tmp_path / "c.txt"]
     with pytest.raises(InputError, match=r"holds no \.csv file"):
         find_by_suffix(tmp_path, ".csv")
+
+
+def test_links_are_followed_and_each_file_is_found_once(tmp_path):
+    source = tmp_path / "above" / "source"
+    for name in ("above/source/z/a.log", "above/neighbour.log", "elsewhere/b.log"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    links = {"again": "z", "a.log": "z/a.log", "z/back": "..", "up": "..", "far": "../../elsewhere"}
+    dangling = {"gone.log": "x", "loop.log": "loop.log", "unmounted": "y"}
+    for name, target in (links | dangling | {"notes.txt": "w"}).items():
+        (source / name).symlink_to(target)
+    found = [path.relative_to(source).as_posix() for path in find_by_suffix(source, ".log")]
+    assert found == ["far/b.log", *dangling, "z/a.log"]
+    assert find_by_suffix(source / "gone.log", ".log") == [source / "gone.log"]

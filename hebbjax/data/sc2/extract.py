@@ -19,6 +19,7 @@ from hebbjax.data.sc2.output_folder import Provenance
 from hebbjax.data.sc2.reconstruct import frame_loops, reconstruct
 from hebbjax.data.sc2.replay import REPLAY_SUFFIX, read_header
 from hebbjax.errors import InputError
+from hebbjax.files import exit_on_sigterm, printable
 
 ROUTES = ("auto", "engine", "reconstruct")
 
@@ -51,6 +52,7 @@ class Tally:
         return "\n".join([headline, *reasons])
 
 
+@exit_on_sigterm()
 def extract(
     replays: str | Path,
     out: str | Path,
@@ -95,8 +97,7 @@ def extract(
             for number, outcome in enumerate(outcomes, start=1):
                 if isinstance(outcome, batch.Done):
                     outcome = job.move_in(outcome, namesakes[outcome.path.stem.casefold()] > 1)
-                line = f"[{number}/{len(paths)}] {outcome.path}: {_count(outcome, tally)}"
-                log(line.encode(errors="replace").decode())  # A name need not be valid UTF-8.
+                log(printable(f"[{number}/{len(paths)}] {outcome.path}: {_count(outcome, tally)}"))
     return tally
 
 

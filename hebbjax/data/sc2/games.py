@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import hashlib
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,15 +35,14 @@ def find_replays(replays: Replays) -> list[Path]:
     sources = [replays] if isinstance(replays, str | Path) else replays
     if not sources or "" in sources:
         raise InputError("no replays were given")
-    paths = (
+    return batch.without_repeats(
         path for source in sources for path in batch.find_by_suffix(source, replay.REPLAY_SUFFIX)
     )
-    return list(dict.fromkeys(paths))
 
 
 def read_each(
     read: Callable[[Path], Any], paths: Sequence[Path], say: Callable[[str], Any]
-) -> Iterator[batch.Done[Any]]:
+) -> Generator[batch.Done[Any]]:
     """Reads in parallel, and says why each file that fails is left out.
 
     Raises:
@@ -67,8 +66,17 @@ def read_each(
 
 def read_decided_games(replays: Replays, say: Callable[[str], Any]) -> list[Game]:
     """The 1v1 games that have one winner, each once, in an order that file names do not change."""
-    done = sorted(read_each(_read_decided, find_replays(replays), say), key=lambda done: done.path)
-    return sorted({d.result.digest: d.result for d in done}.values(), key=lambda game: game.digest)
+    games: dict[Path, Game] = {}
+    with contextlib.closing(read_each(_read_decided, find_replays(replays), say)) as outcomes:
+        for done in outcomes:
+            game, was_cached = done.result
+            games[done.path] = game
+            # Saved here, because a worker that is stopped would leave half a file.
+            if not was_cached:
+                with contextlib.suppress(OSError):  # An unwritable cache only costs time.
+                    save_timeline(game.timeline, _cache_path(game.digest))
+    by_digest = {games[path].digest: games[path] for path in sorted(games)}
+    return [by_digest[digest] for digest in sorted(by_digest)]
 
 
 def save_timeline(timeline: Timeline, path: Path) -> None:
@@ -88,15 +96,17 @@ def load_timeline(path: Path) -> Timeline:
         return Timeline(**arrays | plain)
 
 
-def _read_decided(path: Path) -> Game:
+def _read_decided(path: Path) -> tuple[Game, bool]:
+    """The game, and whether it came from the cache."""
     digest = hashlib.sha256(replay.read_file(path)).hexdigest()
-    cached = cache_folder() / _CACHE / f"{digest}.npz"
     try:
-        timeline = load_timeline(cached)
+        timeline, was_cached = load_timeline(_cache_path(digest)), True
     except InputError:
-        timeline = read_timeline(path)
-        with contextlib.suppress(OSError):  # A cache that cannot be written only costs time.
-            save_timeline(timeline, cached)
+        timeline, was_cached = read_timeline(path), False
     if not timeline.winner:
         raise InputError("it does not have exactly one winner")
-    return Game(printable(path.name), digest, timeline)
+    return Game(printable(path.name), digest, timeline), was_cached
+
+
+def _cache_path(digest: str) -> Path:
+    return cache_folder() / _CACHE / f"{digest}.npz"
