@@ -16,7 +16,7 @@ import json
 import operator
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ lazy import sc2reader
 from hebbjax.data.sc2 import game_stream, tracker_stream
 from hebbjax.data.sc2.events import LOOPS_PER_SECOND, Action, Event
 from hebbjax.errors import InputError
+from hebbjax.files import is_dangling
 
 REPLAY_SUFFIX = ".SC2Replay"
 
@@ -32,6 +33,11 @@ MAX_FILE_BYTES = 32 * 2**20
 """The limit on a replay, and on each stream in it once unpacked."""
 
 MAX_HOURS = 6
+
+# A professional game of half an hour has descriptions of 5 KiB, and under 200,000 events.
+MAX_DESCRIPTION_BYTES = 128 * 2**10
+MAX_EVENTS = 2_000_000
+MAX_ARCHIVE_ENTRIES = 1_024
 
 _MAGIC = b"MPQ\x1b"
 _IN_ONE_PIECE = 0x01000000
@@ -41,7 +47,7 @@ _TRACKER = "replay.tracker.events"
 _GAME = "replay.game.events"
 _RACES = {"Prot": "Protoss", "Terr": "Terran", "Zerg": "Zerg"}
 _HUMAN, _COMPUTER = 2, 3
-_VICTORY = 1
+_UNDECIDED, _VICTORY, _DEFEAT = 0, 1, 2
 _LATEST_FIRST_LOOP = 160  # Statistics are sent this often, and the first units are born at 0.
 _FIRST_LEGACY_OF_THE_VOID_BUILD = 39576
 _EXPANSIONS = {"Void": "LotV", "Swarm": "HotS", "Liberty": "WoL"}  # Each builds on the next.
@@ -56,6 +62,8 @@ _BETTER_TABLES = {range(51702, 53644): "53644", range(75689, 76114): "76114"}
 @dataclasses.dataclass(frozen=True)
 class ReplayHeader:
     """What a replay says about itself. Players are numbered from 1, in the order of `races`.
+
+    Observers are not players, even where a tournament's map seats them in players' slots.
 
     Attributes:
         version: Such as "4.10.0.75689".
@@ -155,6 +163,8 @@ def _open(path: Path) -> Iterator[_Archive]:
 
 def read_file(path: Path) -> bytes:
     try:
+        if is_dangling(path):
+            raise InputError("it is a link to something that is missing")
         if path.exists() and not path.is_file():
             raise InputError("it is not a file")
         with path.open("rb") as file:
@@ -178,6 +188,29 @@ def read_file(path: Path) -> bytes:
 def _check_unpacked(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"it unpacks to over the limit of {MAX_FILE_BYTES // 2**20} MiB")
+
+
+def _check_description(size: int) -> None:
+    """sc2reader decodes a number in time that grows with the square of its length."""
+    if size > MAX_DESCRIPTION_BYTES:
+        raise InputError(
+            f"its description is over the limit of {MAX_DESCRIPTION_BYTES // 2**10} KiB"
+        )
+
+
+def _check_archive(content: bytes) -> None:
+    """The archive's reader decrypts and decodes as much as these headers state."""
+    start, description = struct.unpack_from("<2I", content, 8)
+    _check_description(description)
+    if start < description:
+        raise InputError("it is damaged: its headers overlap")
+    if max(struct.unpack_from("<2I", content, start + 24)) > MAX_ARCHIVE_ENTRIES:
+        raise InputError(f"its archive has over the limit of {MAX_ARCHIVE_ENTRIES:,} entries")
+
+
+def _check_event_count(count: int) -> None:
+    if count > MAX_EVENTS:
+        raise InputError(f"it has over the limit of {MAX_EVENTS:,} events in one stream")
 
 
 def _check_times(loops: list[int]) -> None:
@@ -205,12 +238,22 @@ def _adapt_game_reader(reader: Any) -> None:
         table.setdefault(event_type, (None, lambda bits: bits.read_uint32()))
     # Camera moves are the commonest event, and an event without a class is skipped.
     table[_CAMERA_EVENT] = (None, table[_CAMERA_EVENT][1])
+    counter = itertools.count(1)
+
+    def counted(decode: Callable[[Any], Any], bits: Any) -> Any:
+        _check_event_count(next(counter))
+        return decode(bits)
+
+    for event_type, (make, decode) in table.items():
+        if decode:
+            table[event_type] = (make, functools.partial(counted, decode))
 
 
 class _Archive:
     """The streams of one replay, decoded on demand."""
 
     def __init__(self, content: bytes) -> None:
+        _check_archive(content)
         self._file = sc2reader.resources.Replay(
             io.BytesIO(content), load_level=0, engine=None, debug=False
         )
@@ -218,12 +261,12 @@ class _Archive:
             raise InputError("it is not a StarCraft II replay")
         _check_unpacked(max(block.size for block in self._file.archive.block_table))
         _check_times([self._file.frames])
-        self._details = self._decode("replay.details")
-        self._lobby = self._decode("replay.initData")
+        self._details = self._decode_description("replay.details")
+        self._lobby = self._decode_description("replay.initData")
 
     def header(self) -> ReplayHeader:
         metadata = json.loads(self._unpack("replay.gamemetadata.json") or "{}")
-        players = self._details["players"]
+        players = [self._details["players"][slot - 1] for slot in self._playing_slots]
         game = self._lobby["game_description"]
         winners = [i for i, player in enumerate(players, 1) if player["result"] == _VICTORY]
         names = sorted(player["name"].rpartition("<sp/>")[2].casefold() for player in players)
@@ -235,7 +278,7 @@ class _Archive:
             map_size=(game["map_size_x"], game["map_size_y"]),
             loops=self._file.frames,
             races=self._races(metadata),
-            is_1v1=len(players) == 2 and players[0]["team"] != players[1]["team"],
+            is_1v1=len(players) == 2 and self._are_opponents(*players),
             winner=winners[0] if len(winners) == 1 else None,
             has_tracker_events=self._has(_TRACKER),
             opponents=hashlib.sha256(repr(names).encode()).hexdigest()[:16],
@@ -247,7 +290,9 @@ class _Archive:
         # The archive's directory has no checksum, and a game without orders would look valid.
         if not self._has(_GAME):
             raise InputError("it is damaged: its game events are missing")
-        events: list[Event] = list(tracker_stream.translate(self._tracker, self._file.build))
+        events: list[Event] = list(
+            tracker_stream.translate(self._tracker, self._file.build, self._numbers())
+        )
         _check_times([event.loop for event in events])
         if events and events[0].loop > _LATEST_FIRST_LOOP:
             raise InputError(
@@ -255,7 +300,7 @@ class _Archive:
                 f" {events[0].loop / LOOPS_PER_SECOND:.0f} s"
             )
         if game_events:
-            stream = self._decode(_GAME)
+            stream = self._reader(_GAME)(self._unpack(_GAME), self._file)
             events += game_stream.translate(stream, self._players(), self._abilities())
             events.sort(key=operator.attrgetter("loop"))  # Stable: a birth precedes its orders.
         return tuple(events)
@@ -279,13 +324,51 @@ class _Archive:
                 decoder,
             )
         content = self._unpack(_GAME)
-        with contextlib.suppress(Exception):
+        try:
             reader(content, self._file)
+        except InputError:
+            raise
+        except Exception:
+            pass
         return tuple(actions)
 
     @functools.cached_property
     def _tracker(self) -> list[Any]:
-        return self._decode(_TRACKER)
+        stream = tracker_stream.decode(self._unpack(_TRACKER), self._file.build)
+        decoded = list(itertools.islice(stream, MAX_EVENTS + 1))
+        _check_event_count(len(decoded))
+        return decoded
+
+    @functools.cached_property
+    def _playing_slots(self) -> list[int]:
+        """The slots, from 1, without those of a 1v1's observers.
+
+        Nothing marks an observer in a player's slot, except that they never use any supply.
+        """
+        slots = dict(enumerate(self._details["players"], 1))
+        lobby = self._lobby["lobby_state"]["slots"]
+        # In Archon mode, a player's partner owns nothing either.
+        if len(slots) <= 2 or any(s.get("tandem_leader_user_id") is not None for s in lobby):
+            return list(slots)
+        active = {e.pid for e in self._tracker if e.name == "PlayerStatsEvent" and e.food_used}
+        playing = [n for n, slot in slots.items() if n in active or slot["control"] != _HUMAN]
+        return playing if len(playing) == 2 and active.issuperset(playing) else list(slots)
+
+    def _numbers(self) -> dict[int, int]:
+        """Our number for each slot: the players come first, and then the observers."""
+        slots = range(1, len(self._details["players"]) + 1)
+        ordered = sorted(slots, key=lambda slot: slot not in self._playing_slots)
+        return {slot: number for number, slot in enumerate(ordered, 1)}
+
+    def _are_opponents(self, first: dict[str, Any], second: dict[str, Any]) -> bool:
+        """A map that seats observers picks the sides itself, and has everyone in one team."""
+        results = {first["result"], second["result"]}
+        has_observers = len(self._playing_slots) < len(self._details["players"])
+        return (
+            first["team"] != second["team"]
+            or results == {_VICTORY, _DEFEAT}
+            or (has_observers and _UNDECIDED in results)
+        )
 
     def _races(self, metadata: dict[str, Any]) -> tuple[str, ...]:
         """The details are in the client's language. Newer files also have English metadata."""
@@ -294,10 +377,16 @@ class _Archive:
         return tuple(
             translations.get(player["race"]) or _RACES.get(assigned.get(i, ""), "Unknown")
             for i, player in enumerate(self._details["players"], 1)
+            if i in self._playing_slots
         )
 
     def _players(self) -> dict[int, int]:
         """The player that each user controls."""
+        numbers, slots = self._numbers(), self._slots()
+        return {user: numbers[slot] for user, slot in slots.items() if slot in self._playing_slots}
+
+    def _slots(self) -> dict[int, int]:
+        """The slot that each user sits in."""
         if setups := [event for event in self._tracker if event.name == "PlayerSetupEvent"]:
             return {setup.uid: setup.pid for setup in setups if setup.uid is not None}
         slots = self._lobby["lobby_state"]["slots"]
@@ -324,9 +413,10 @@ class _Archive:
                 return expansion
         return "LotV" if self._file.build >= _FIRST_LEGACY_OF_THE_VOID_BUILD else "HotS"
 
-    def _decode(self, stream: str) -> Any:
+    def _decode_description(self, stream: str) -> Any:
         # Anonymized files keep only the backup of their details and lobby.
         content = self._unpack(stream) or self._unpack(f"{stream}.backup")
+        _check_description(len(content))
         return self._reader(stream)(content, self._file)
 
     def _reader(self, stream: str) -> Any:

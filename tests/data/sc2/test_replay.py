@@ -2,10 +2,14 @@
 
 import csv
 import socket
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+import hebbjax
 from hebbjax.data.sc2 import events, replay
+from hebbjax.data.sc2.reconstruct import reconstruct
 from hebbjax.errors import InputError
 
 TVZ = "703aa81b9e3cc0d2"
@@ -17,6 +21,13 @@ SHORT_GAME = "c0d1a58ab45184c2"
 @pytest.fixture
 def assorted(real_data):
     return lambda name: real_data / "replays" / "assorted" / f"{name}.SC2Replay"
+
+
+@pytest.fixture
+def case(real_data):
+    if not (folder := real_data.parent / "cases").is_dir():
+        pytest.skip(f"no {folder}")
+    return lambda name: folder / f"{name}.SC2Replay"
 
 
 def refusal(path):
@@ -125,10 +136,51 @@ def test_paths_that_are_not_files_are_refused(tmp_path):
     assert "not a file" in refusal(tmp_path)
 
 
-def test_a_resumed_game_is_refused(real_data):
-    if not (path := real_data.parent / "cases" / "resumed.SC2Replay").exists():
-        pytest.skip(f"no {path}")
-    with pytest.raises(
-        InputError, match=r"resumed from another replay, and lacks its first 14\d s"
-    ):
-        replay.read_events(path)
+def test_a_resumed_game_is_refused(case):
+    message = r"resumed from another replay, and lacks its first 14\d s"
+    with pytest.raises(InputError, match=message):
+        replay.read_events(case("resumed"))
+    with pytest.raises(InputError, match=message):
+        hebbjax.win_predict(case("resumed"))
+
+
+def test_observers_in_players_slots_are_not_players(case):
+    path = case("observers_in_slots")
+    header = replay.read_header(path)
+    assert (header.races, header.matchup, header.winner) == (("Terran", "Protoss"), "PvT", 2)
+    recording = reconstruct(path, spacing=5)
+    kinds = np.array(recording.type_names)[recording.types]
+    assert set(recording.owners) == {1, 2}
+    assert set(recording.owners[kinds == "scv"]) == {1}
+    assert set(recording.owners[kinds == "probe"]) == {2}
+    (prediction,) = hebbjax.win_predict(path)
+    assert prediction.p_player1[-1] < 0.2
+    assert prediction.timeline.actions[-1, :, 0].all()
+
+
+@pytest.mark.parametrize(
+    ("results", "active", "control", "partner", "winner"),
+    [
+        ((0, 1, 0, 2), (2, 4), 2, None, 1),
+        ((2, 2, 2, 1), (1, 4), 2, None, 2),  # Observers who left count as beaten.
+        ((0, 0, 0, 0), (1, 3), 2, None, None),
+        ((1, 1, 0, 0), (1, 2), 2, None, "no 1v1"),  # Allies.
+        ((1, 2, 0, 0), (1, 2), 3, None, "no 1v1"),  # Computers never watch.
+        ((1, 1, 2, 2), (1, 3), 2, 0, "no 1v1"),  # Archon mode.
+        ((1, 2, 2, 0), (1, 2, 3), 2, None, "no 1v1"),
+    ],
+)
+def test_who_plays_and_who_watches(assorted, results, active, control, partner, winner):
+    archive = replay._Archive(assorted(SHORT_GAME).read_bytes())
+    player = archive._details["players"][0] | {"team": 0}
+    archive._details["players"] = [
+        player | {"result": result, "control": 2 if slot in active else control}
+        for slot, result in enumerate(results, 1)
+    ]
+    archive._lobby["lobby_state"]["slots"][1]["tandem_leader_user_id"] = partner
+    archive._tracker = [
+        SimpleNamespace(name="PlayerStatsEvent", pid=slot, food_used=12 * (slot in active))
+        for slot in range(1, 5)
+    ]
+    header = archive.header()
+    assert (header.winner if header.is_1v1 else "no 1v1") == winner
