@@ -16,6 +16,8 @@ MAX_FRAMES = 10_000_000
 MAX_ROWS = 200_000_000
 MAX_DIM = 1_000
 MAX_COORDINATES = 3 * MAX_ROWS
+MAX_TEXT_BYTES = 4_000_000_000  # A text file is one string, and polars counts its bytes in 32 bits.
+MAX_CELL_BYTES = 1_000
 
 
 @contextlib.contextmanager
@@ -33,7 +35,7 @@ def as_floats(values: ArrayLike, what: str) -> Float[np.ndarray, "..."]:
     try:
         return np.asarray(values, dtype=np.float64)
     except (OverflowError, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(f"{what} must be a rectangular array of numbers") from error
+        raise InputError(f"{what} must be a rectangular array of numbers: {error}") from error
 
 
 def as_integers(values: ArrayLike, what: str) -> Int[np.ndarray, " values"]:

@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 from jaxtyping import Int
 
-from hebbjax.data import checks
+from hebbjax.data import checks, parquet_sizes
 from hebbjax.data.table_columns import Column, TableOptions, find_columns, names_positions
 from hebbjax.errors import InputError
 
-MAX_TEXT_BYTES = 4_000_000_000  # The text is one string, and polars counts its bytes in 32 bits.
 MAX_TEXT_COLUMNS = 20_000  # A spreadsheet has 16,384.
-MAX_CELL_BYTES = 1_000
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
 _WHITESPACE = " "
 _SEPARATORS = ("\t", ";", ",", "|", _WHITESPACE)
@@ -67,9 +66,12 @@ class _Header(NamedTuple):
 
 def read_parquet_cells(path: Path, options: TableOptions) -> Cells:
     try:
-        return _typed_cells(pl.scan_parquet(path, glob=False), options)
+        table = pl.scan_parquet(path, glob=False)
+        columns = find_columns(names := table.collect_schema().names(), options)
+        parquet_sizes.check_unpacked(path, {names[column.position] for column in columns.values()})
+        return _typed_cells(table, options)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError("the file is damaged or is not Parquet") from error
+        raise InputError(parquet_sizes.DAMAGED) from error
 
 
 def read_frame_cells(frame: Any, options: TableOptions) -> Cells:
@@ -92,7 +94,7 @@ def _typed_cells(table: pl.LazyFrame, options: TableOptions) -> Cells:
 
 
 def read_text_cells(path: Path, options: TableOptions) -> Cells:
-    checks.check_count(path.stat().st_size, "bytes of text", MAX_TEXT_BYTES)
+    checks.check_count(path.stat().st_size, "bytes of text", checks.MAX_TEXT_BYTES)
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -120,6 +122,12 @@ def count_rows(table: pl.LazyFrame) -> int:
         if "maximum allowed" not in str(error):  # Polars counts rows in 32 bits.
             raise
         raise InputError(f"there are billions of rows; the limit is {checks.MAX_ROWS:,}") from error
+
+
+def cell_bytes(column: pl.Series) -> pl.Series:
+    """The length of each cell of text, found without copying any."""
+    sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
+    return sizes.cast(pl.Int64)
 
 
 def _check_packed_size(table: pl.LazyFrame, clock: list[str]) -> None:
@@ -276,15 +284,16 @@ def _by_role(columns: dict[str, Column]) -> dict[str, pl.Expr]:
 
 def _tidy(cells: Cells) -> Cells:
     """Trims text, and makes blank cells null."""
-    textual = (pl.String, pl.Categorical, pl.Enum)
-    roles = [role for role, dtype in cells.values.schema.items() if dtype in textual]
+    roles = [role for role, dtype in cells.values.schema.items() if dtype in TEXT_TYPES]
+    text_bytes = 0
     for role in roles:  # Parquet stores a repeated cell once, but trimming makes every copy.
-        column = cells.values[role]
-        sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
-        if (too_long := sizes > MAX_CELL_BYTES).any():
+        sizes = cell_bytes(cells.values[role])
+        if (too_long := sizes > checks.MAX_CELL_BYTES).any():
             raise InputError(
                 f"{cells.place(too_long.arg_true()[0])}: {cells.columns[role].header} is longer"
-                f" than the limit of {MAX_CELL_BYTES:,} bytes"
+                f" than the limit of {checks.MAX_CELL_BYTES:,} bytes"
             )
+        text_bytes += int(sizes.sum())
+    checks.check_count(text_bytes, "bytes of text", checks.MAX_TEXT_BYTES)
     trimmed = pl.col(roles).cast(pl.String).str.strip_chars(' \t\0\u00a0"').replace("", None)
     return dataclasses.replace(cells, values=cells.values.with_columns(trimmed))

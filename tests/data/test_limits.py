@@ -11,9 +11,11 @@ import zlib
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
-from hebbjax.data import Recording, checks, read_recording, save_recording
+from hebbjax.data import Recording, checks, parquet_sizes, read_recording, save_recording
 from hebbjax.data.sc2 import events, games, reconstruct, replay, timeline
 from hebbjax.errors import InputError
 from tests import duels
@@ -136,6 +138,46 @@ def test_parquet(tmp_path, expect_capped):
     expect_capped({f"read_recording('{name}.parquet')": text for name, text in messages.items()})
 
 
+POSITION = "p1_b_scv_1_pos_(X,Y,Z)"
+PLAIN = {"use_dictionary": False}
+PREFIXES = PLAIN | {"column_encoding": {"type": "DELTA_BYTE_ARRAY"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "rows", "options", "message"),
+    [
+        ("type", "a" * 20_000, 1, PLAIN, "'type' unpacks to 20,"),
+        ("type", "a" * 900, 200, PLAIN, "bytes of text; the limit is 100,000"),
+        ("type", "a" * 900, 200, {}, "180,000 bytes of text"),
+        ("type", "a" * 900, 200, PREFIXES, "or more bytes of text"),
+        ("type", "a" * 5000, 50, PREFIXES, "'type' has a cell longer than"),
+        (POSITION, "a" * 20_000, 1, PLAIN, "unpacks to 20,"),
+        (POSITION, "a" * 1001, 50, {}, "has a cell longer than"),
+        (POSITION, [0] * 5, 1, {}, "not single values"),
+    ],
+    ids=range(8),
+)
+def test_parquet_that_unpacks_to_too_much(
+    tmp_path, monkeypatch, name, cell, rows, options, message
+):
+    monkeypatch.setattr(parquet_sizes, "MAX_SPARE_BYTES", 10_000)
+    monkeypatch.setattr(checks, "MAX_TEXT_BYTES", 100_000)
+    numbers = dict.fromkeys(("game_loop", "frame", "x", "y"), range(rows))
+    table = pa.table(numbers | {name: [cell] * rows})
+    parquet.write_table(table, tmp_path / "a.parquet", write_statistics=False, **options)
+    with pytest.raises(InputError, match=message):
+        read_recording(tmp_path / "a.parquet")
+
+
+def test_parquet_columns_that_are_not_read_may_hold_anything(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_sizes, "MAX_SPARE_BYTES", 10_000)
+    others = {f"a {dtype}": pl.Series([None], dtype=dtype) for dtype in fuzz.DTYPES}
+    others |= {"nested": [[{"x": 1, "y": "a" * 20_000}] * 2], "notes": ["a" * 20_000]}
+    table = pl.DataFrame(others | {"frame": [0], "x": [1], "y": [2]})
+    table.write_parquet(tmp_path / "a.parquet")
+    assert read_recording(tmp_path / "a.parquet").points.tolist() == [[1, 2]]
+
+
 def test_text_rows_are_counted_before_they_are_split(tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "MAX_ROWS", 2)
     (tmp_path / "a.csv").write_text("frame,x,y\n" + "0,1,1\n" * 2)
@@ -179,6 +221,31 @@ def test_replay_events_past_the_longest_game(tmp_path, real_file):
     path.write_bytes(fuzz.with_stream(content, fuzz.TRACKER, stream))
     with pytest.raises(InputError, match="limit of 6 hours"):
         timeline.read_timeline(path)
+
+
+def test_replays_that_would_stall_the_parser(tmp_path, real_file, monkeypatch):
+    content, path = real_file(fuzz.SHORT_GAME).read_bytes(), tmp_path / "a.SC2Replay"
+    start = int.from_bytes(content[8:12], "little")
+    number = b"\x09" + b"\xff" * 2**20 + b"\1"
+    bits = b"\1" + fuzz.vint(2**23)[1:] + b"\xff" * 2**20
+    for changed, message in [
+        (fuzz.with_stream(content, fuzz.TRACKER, b"\3\0" + number), "1,024 bits"),
+        (fuzz.with_stream(content, fuzz.TRACKER, b"\3\0\x09\0\x09\0" + bits), "1,024 bits"),
+        (fuzz.with_stream(content, "replay.details", number), "128 KiB"),
+        (fuzz.with_stream(content, "replay.initData", number), "128 KiB"),
+        (content[:12] + struct.pack("<I", 2**20) + content[16:], "128 KiB"),
+        (content[: start + 24] + struct.pack("<I", 10**6) + content[start + 28 :], "1,024 entries"),
+    ]:
+        path.write_bytes(changed)
+        with pytest.raises(InputError, match=f"limit of {message}"):
+            replay.read_events(path)
+    monkeypatch.setattr(replay, "MAX_EVENTS", 10)
+    with pytest.raises(InputError, match="limit of 10 events"):
+        replay.read_events(real_file(fuzz.SHORT_GAME), game_events=False)
+    archive = replay._Archive(content)
+    archive._tracker = []
+    with pytest.raises(InputError, match="limit of 10 events"):
+        archive.actions(10**6)
 
 
 def test_reconstruction(monkeypatch):

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from hebbjax.data import checks, time_grid
+from hebbjax.data import checks, parquet_sizes, time_grid
 from hebbjax.data.recording import MAP_CELLS, Recording, extent, offsets_of
 from hebbjax.data.sc2.events import LOOPS_PER_SECOND
 from hebbjax.data.sc2.units import is_mobile_unit
-from hebbjax.data.table_files import count_rows
+from hebbjax.data.table_files import TEXT_TYPES, cell_bytes, count_rows
 from hebbjax.errors import InputError
 
 _LOOP = "game_loop"
@@ -39,8 +39,7 @@ def read_wide_game(path: Path) -> Recording:
             frames = count_rows(table)
             checks.check_count(frames, "frames", checks.MAX_FRAMES)
             checks.check_count(frames * len(units), "cells for positions", checks.MAX_ROWS)
-            cells = table.select(pl.selectors.by_name(_LOOP, *(unit.string for unit in units)))
-            rows = cells.sort(_LOOP).collect()
+            rows = _load(path, table, [_LOOP, *(unit.string for unit in units)]).sort(_LOOP)
             loops = rows[_LOOP].to_physical().to_numpy()
             positions = _positions(rows.drop(_LOOP), rows.height)
         except _DAMAGE as error:
@@ -77,6 +76,23 @@ def read_wide_game(path: Path) -> Recording:
         types=types[ids],
         type_names=tuple(names.tolist()),
     )
+
+
+def _load(path: Path, table: pl.LazyFrame, names: list[str]) -> pl.DataFrame:
+    """The named columns, unless they hold more than a game can."""
+    cells = table.select(pl.selectors.by_name(names))
+    for name, dtype in cells.collect_schema().items():
+        if dtype.is_nested() or dtype == pl.Binary:
+            raise InputError(f"column {name!r} holds {dtype}, not single values")
+    parquet_sizes.check_unpacked(path, set(names))
+    rows = cells.collect()
+    for column in rows:  # Parquet stores a repeated cell once, but parsing makes every copy.
+        if column.dtype in TEXT_TYPES:
+            sizes = cell_bytes(column)
+            if (sizes > checks.MAX_CELL_BYTES).any():
+                raise parquet_sizes.long_cell_error(column.name)
+            checks.check_count(int(sizes.sum()), "bytes of text", checks.MAX_TEXT_BYTES)
+    return rows
 
 
 def _positions(cells: pl.DataFrame, frames: int) -> Float[np.ndarray, "frames units 2"]:
