@@ -15,7 +15,7 @@ from hebbjax.data.sc2.timeline import Timeline, read_timeline
 lazy from hebbjax.training.loading import load_win_model
 
 _SWINGS = 4
-_SWING_SAMPLES = 6
+_SWING_SECONDS = 43
 _LEAST_SWING = 0.05
 _NAMED_LOSSES = 3
 _VALUES = (
@@ -46,21 +46,19 @@ class WinPrediction:
 
     def swings(self) -> list[Swing]:
         """The biggest moves within 43 s that do not overlap, in order of time."""
-        p, timeline = self.p_player1, self.timeline
-        span = min(_SWING_SAMPLES, len(p) - 1)
-        changes = p[span:] - p[: len(p) - span]
-        firsts: list[int] = []
-        for first in np.argsort(-np.abs(changes), kind="stable").tolist():
-            if abs(changes[first]) < _LEAST_SWING or len(firsts) == _SWINGS:
+        p, seconds = self.p_player1, self.seconds
+        ends = np.searchsorted(seconds, seconds + _SWING_SECONDS, side="right")
+        spans = [(first, last) for first, end in enumerate(ends) for last in range(first + 1, end)]
+        # Of equal moves, the shortest says best when it happened.
+        spans.sort(key=lambda span: (-abs(p[span[1]] - p[span[0]]), span[1] - span[0]))
+        swings: list[Swing] = []
+        for first, last in spans:
+            change = float(p[last] - p[first])
+            if abs(change) < _LEAST_SWING or len(swings) == _SWINGS:
                 break
-            if all(abs(first - other) >= span for other in firsts):
-                firsts.append(first)
-        return [
-            Swing(
-                first, first + span, float(changes[first]), _causes(timeline, first, first + span)
-            )
-            for first in sorted(firsts)
-        ]
+            if all(last <= other.first or other.last <= first for other in swings):
+                swings.append(Swing(first, last, change, _causes(self.timeline, first, last)))
+        return sorted(swings)
 
 
 def win_predict(

@@ -1,14 +1,23 @@
-"""What every figure shares: its colours, and how it is saved."""
+"""What every figure shares: its colours, how users' text is drawn, and how it is saved."""
 
+import functools
+import unicodedata
 from pathlib import Path
 from typing import IO, Any
 
+import matplotlib
+from anyascii import anyascii
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from hebbjax.errors import InputError
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
+
+_UNDECODED_BYTES = range(0xDC80, 0xDD00)  # How Python keeps bytes 0x80 to 0xFF of a file's name.
+_PLACEHOLDER_FONTS = {"LastResort", ".LastResort"}  # macOS's have a box for every character.
 
 
 def picture_path(path: str | Path) -> Path:
@@ -16,6 +25,55 @@ def picture_path(path: str | Path) -> Path:
     if path.suffix.lower() not in (".png", ".pdf"):
         raise InputError(f"{path}: the name must end in .png or .pdf")
     return path
+
+
+def set_plain_text(label: Text, text: str) -> None:
+    """Shows a user's text, such as a file's name, in `label`, and never as mathematics.
+
+    A character that the label's font lacks is taken from another installed font, or else spelled
+    in Latin letters. Control characters, and bytes that are not UTF-8, are shown as escapes.
+    """
+    font = font_manager.get_font(font_manager.findfont(label.get_fontproperties()))
+    families, shown = dict.fromkeys(label.get_fontfamily()), []
+    # macOS stores a Korean syllable in a file's name as its separate letters.
+    for character in unicodedata.normalize("NFC", text):
+        if ord(character) in _UNDECODED_BYTES:
+            shown.append(f"\\x{_UNDECODED_BYTES.index(ord(character)) + 0x80:x}")
+        elif unicodedata.category(character).startswith("C"):
+            shown.append(_escape(character))
+        elif font.get_char_index(ord(character)):
+            shown.append(character)
+        elif family := _family_with(character):
+            families[family] = None
+            shown.append(character)
+        else:
+            shown.append(anyascii(character) or _escape(character))
+    label.set(text="".join(shown), fontfamily=list(families), parse_math=False)
+
+
+def _escape(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def _family_with(character: str) -> str | None:
+    families = _installed_characters().items()
+    return next((name for name, codes in families if ord(character) in codes), None)
+
+
+@functools.cache
+def _installed_characters() -> dict[str, frozenset[int]]:
+    """The characters of each installed family, without matplotlib's symbols and placeholders."""
+    own_folder = matplotlib.get_data_path()
+    names = {
+        font.name
+        for font in font_manager.fontManager.ttflist
+        if (font.style, font.weight) == ("normal", 400) and not font.fname.startswith(own_folder)
+    }
+    files = {
+        name: font_manager.findfont(font_manager.FontProperties(family=[name]))
+        for name in sorted(names - _PLACEHOLDER_FONTS)
+    }
+    return {name: frozenset(font_manager.get_font(f).get_charmap()) for name, f in files.items()}
 
 
 def save_figure(figure: Figure, target: Path | IO[bytes], suffix: str, dpi: int = 130) -> None:

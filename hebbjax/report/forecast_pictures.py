@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hebbjax.data.recording import extent
 from hebbjax.data.windows import spread
 from hebbjax.evaluation.prediction import Prediction
-from hebbjax.report.figures import COLOURS, save_figure
+from hebbjax.report.figures import COLOURS, save_figure, set_plain_text
 
 _MOST_PANELS = 3
 _FRAMES_PER_SECOND = 5
@@ -51,14 +51,14 @@ def _figure(prediction: Prediction, panels: int) -> tuple[Figure, list[Axes]]:
     width, height = high - low + 2 * margin
     size = (0.6 + 4.6 * panels, 1.5 + 4.4 * np.clip(height / width, 0.4, 1.3))
     figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(f"{history.name} (origin: {history.origin})", parse_math=False)
+    set_plain_text(figure.suptitle(""), f"{history.name} (origin: {history.origin})")
     unit = f" ({history.unit})" if history.unit else ""
     row = list(figure.subplots(1, panels, squeeze=False)[0])
     for axes in row:
         axes.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
         axes.set_aspect("equal")
-        axes.set_xlabel(f"x{unit}", parse_math=False)
-        axes.set_ylabel(f"y{unit}", parse_math=False)
+        set_plain_text(axes.xaxis.label, f"x{unit}")
+        set_plain_text(axes.yaxis.label, f"y{unit}")
     return figure, row
 
 

@@ -17,7 +17,7 @@ from hebbjax.data.space import Space
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path
-from hebbjax.report.figures import COLOURS, picture_path, save_figure
+from hebbjax.report.figures import COLOURS, picture_path, save_figure, set_plain_text
 
 _SAMPLES = 4
 _MOST_TRACK_POINTS = 300_000
@@ -52,7 +52,7 @@ def draw_recording(recording: Recording) -> Figure:
     # The middles of equal stretches: a recording's very ends are often nearly empty.
     frames = np.unique(((np.arange(_SAMPLES) + 0.5) * len(recording) / _SAMPLES).astype(int))
     figure = Figure(figsize=(13, 11.5), layout="constrained")
-    figure.suptitle(f"{recording.name} (origin: {recording.origin})", parse_math=False)
+    set_plain_text(figure.suptitle(""), f"{recording.name} (origin: {recording.origin})")
     grid = figure.add_gridspec(3, height_ratios=(1.4, 1, 1.1))
     overview, samples, images = (figure.add_subfigure(grid[row]) for row in range(3))
     tracks, counts = overview.subplots(1, 2)
@@ -101,8 +101,8 @@ def _draw_tracks(axes: Axes, recording: Recording, sides: Sequence[_Side]) -> No
     axes.set_title("all positions" if recording.ids is None else "tracks")
     _frame_space(axes, recording)
     unit = f" ({recording.unit})" if recording.unit else ""
-    axes.set_xlabel(f"x{unit}", parse_math=False)
-    axes.set_ylabel(f"y{unit}", parse_math=False)
+    set_plain_text(axes.xaxis.label, f"x{unit}")
+    set_plain_text(axes.yaxis.label, f"y{unit}")
 
 
 def _tracks(

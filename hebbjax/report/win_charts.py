@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hebbjax.evaluation.win_prediction import WinPrediction
-from hebbjax.files import atomic_path, printable
-from hebbjax.report.figures import COLOURS, panels, save_figure
+from hebbjax.files import atomic_path
+from hebbjax.report.figures import COLOURS, panels, save_figure, set_plain_text
 
 _LEAST_GAMES = 10
 _LINE_INCHES = 0.19
@@ -41,7 +41,7 @@ def write_chart(prediction: WinPrediction, path: Path, overwrite: bool) -> None:
         figure.text(0.08, top, heading, color=COLOURS[gainer], weight="bold", va="top")
         causes = "\n".join(f"Player {n}: {line}" for n, line in enumerate(swing.causes, 1))
         figure.text(0.107, top - _LINE_INCHES / height, causes, size=9, va="top", linespacing=1.4)
-    axes.set_title(printable(prediction.replay.name), parse_math=False, loc="left", y=1.1)
+    set_plain_text(axes.set_title("", loc="left", y=1.1), prediction.replay.name)
     axes.set(xlabel="game time (minutes)", ylabel="chance that player 1 wins", ylim=(-0.02, 1.07))
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     with atomic_path(path, overwrite=overwrite) as partial:

@@ -21,12 +21,13 @@ def replays(real_data, tmp_path):
         source = real_data / "replays" / "assorted" / f"{name}.SC2Replay"
         shutil.copy(source, tmp_path / "replays" / f"{copy}.SC2Replay")
     (tmp_path / "replays" / "empty.sc2replay").touch()
+    (tmp_path / "replays" / "gone.SC2Replay").symlink_to("nowhere")
     return tmp_path / "replays"
 
 
 def test_a_folder_goes_on_past_what_it_cannot_use(run_hebbjax, replays, tmp_path):
     said = run_hebbjax("win-predict", "--replays=replays", "--charts=c", cwd=tmp_path).stdout
-    for reason in ("not a 1v1: it has 8 players", "no tracker events", "it is empty"):
+    for reason in ("not a 1v1: it has 8 players", "no tracker events", "it is empty", "is a link"):
         assert said.count(reason) == 1
     with (tmp_path / "replays.win.csv").open(encoding="utf-8") as file:
         header, *rows = csv.reader(file)
@@ -47,7 +48,9 @@ def test_one_replay_gets_a_chart_and_replaces_nothing(run_hebbjax, replays, tmp_
 def test_swings_are_the_biggest_moves_and_say_what_changed(replays):
     (prediction,) = hebbjax.win_predict(replays / "=1+1.SC2Replay")
     p, swings = prediction.p_player1, prediction.swings()
-    assert max(abs(swing.change) for swing in swings) == abs(p[6:] - p[:-6]).max()
+    assert max(abs(swing.change) for swing in swings) == max(
+        abs(p[span:] - p[:-span]).max() for span in range(1, 7)
+    )
     assert any("lost" in line for swing in swings for line in swing.causes)
     with pytest.raises(InputError, match="not a 1v1"):
         hebbjax.win_predict(replays / f"{TEAM}.SC2Replay")
@@ -60,8 +63,8 @@ def test_train_and_evaluate_and_parse_once(run_hebbjax, replays, tmp_path, monke
     assert json.loads(scored.stdout)["games"] == 1
     assert (tmp_path / "p.pdf").exists()
     monkeypatch.setattr(games, "read_timeline", None)
-    timeline = games._read_decided(replays / "=1+1.SC2Replay").timeline
-    assert timeline.winner == 2
+    (_, _, timeline), was_cached = games._read_decided(replays / "=1+1.SC2Replay")
+    assert was_cached and timeline.winner == 2
     monkeypatch.setattr(games, "load_timeline", lambda _: dataclasses.replace(timeline, winner=0))
     with pytest.raises(InputError, match="exactly one winner"):
         games._read_decided(replays / "=1+1.SC2Replay")
