@@ -10,6 +10,7 @@ lazy from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
 lazy from hebbjax.report.reproduction import reproduce
 lazy from hebbjax.training.configs import get_config
 lazy from hebbjax.training.loading import load
+lazy from hebbjax.training.sharing import share
 lazy from hebbjax.training.sweep_configs import get_sweep_config
 lazy from hebbjax.training.trainer import train, train_seeds
 lazy from hebbjax.training.win_configs import get_win_config
@@ -29,6 +30,7 @@ __all__ = [
     "load",
     "read_recordings",
     "reproduce",
+    "share",
     "simulate",
     "train",
     "train_seeds",

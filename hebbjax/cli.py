@@ -16,6 +16,7 @@ _COMMANDS = {
     "train": ("experiments.train", "train a model on recordings"),
     "evaluate": ("experiments.evaluate", "score a trained model against the baselines"),
     "predict": ("experiments.predict", "forecast, and draw the forecast over the truth"),
+    "share": ("experiments.share", "copy a run without anything private"),
     "benchmark": ("experiments.benchmark", "time every stage, beside PyTorch if installed"),
     "reproduce": ("experiments.reproduce", "run every experiment of the paper, and write a report"),
     "win-train": ("experiments.win_train", "train a win predictor on replays"),

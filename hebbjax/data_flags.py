@@ -37,6 +37,7 @@ _OTHERS: list[flags.FlagHolder[Any]] = [
     flags.DEFINE_enum(
         "clock", None, ["up", "down"], "Which way a table's times count, if they fall row by row."
     ),
+    flags.DEFINE_string("unit", None, "The unit of length, such as m, for data that names none."),
     flags.DEFINE_bool("keep_outliers", False, "Take a lone position far from all others as real."),
 ]
 _SPACING = flags.DEFINE_float(

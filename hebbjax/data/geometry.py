@@ -11,13 +11,17 @@ FAR = 1e3
 _THREADED_RESULTS = 4_000
 
 
+def search_tree(points: Float[np.ndarray, "points dim"]) -> cKDTree:
+    """A tree that is quick to build, since each is searched only a few times."""
+    return cKDTree(points, balanced_tree=False, compact_nodes=False)
+
+
 def nearest(
     points: Float[np.ndarray, "points dim"], queries: Float[np.ndarray, "*queries dim"], count: int
 ) -> tuple[Float[np.ndarray, "*queries count"], Int[np.ndarray, "*queries count"]]:
     """Distances and indices, nearest first. With too few points, the nearest is repeated."""
     workers = 2 if queries[..., 0].size * count >= _THREADED_RESULTS else 1
-    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
-    distances, indices = tree.query(queries, count, workers=workers)
+    distances, indices = search_tree(points).query(queries, count, workers=workers)
     return np.minimum(distances, FAR), np.where(indices < len(points), indices, indices[..., :1])
 
 

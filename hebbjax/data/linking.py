@@ -16,7 +16,7 @@ _CANDIDATES = 4
 _REACH = 2.5
 # A point that stopped costs as much as one that missed its course by this share of its step.
 _STOP = 0.55
-_STRIDE_FRAMES = 200
+_STRIDE_FRAMES, _RECENT_FRAMES = 200, 6
 _STRIDE_QUANTILE = 0.9
 
 
@@ -57,6 +57,15 @@ def measure_stride(recordings: Sequence[Recording]) -> float | None:
         return None
     # Where most points only jitter, the few that travel must still be within reach.
     return max(measure(guess) or guess, _travelling_step(recordings, size) / 2)
+
+
+def measure_recent_stride(history: Recording) -> float | None:
+    """`measure_stride` for the last few frames, which follows their ids if they have any."""
+    recent = history.select(slice(-_RECENT_FRAMES, None))
+    if recent.ids is None:
+        return measure_stride([recent])
+    moves = length(Tracks.of(recent).steps())
+    return float(np.quantile(moves[moves > 0], _STRIDE_QUANTILE)) if moves.any() else None
 
 
 def _some_windows(recordings: Sequence[Recording], frames: int) -> list[Recording]:

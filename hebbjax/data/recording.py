@@ -132,6 +132,11 @@ class Recording:
         """The number of points in each frame."""
         return np.diff(self.offsets)
 
+    @property
+    def width(self) -> float:
+        """The longest side of the box around all points."""
+        return float(np.ptp(extent(self.points), axis=0).max())
+
     def rows(self, frame: int) -> slice:
         """The rows of `points`, `ids`, `owners` and `types` that belong to `frame`."""
         return slice(self.offsets[frame], self.offsets[frame + 1])
@@ -263,4 +268,5 @@ def extent(points: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "2 dim"]:
     """The lowest and the highest corner of the box around `points`; zeros if there are none."""
     if len(points) == 0:
         return np.zeros((2, points.shape[1]))
-    return np.stack([points.min(axis=0), points.max(axis=0)])
+    # NumPy is slow across a short last axis.
+    return np.array([(axis.min(), axis.max()) for axis in points.T]).T.copy()

@@ -68,7 +68,7 @@ def read_recording(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> R
 def read_scenes(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> list[Recording]:
     """Reads one recording file, table or data frame. Recordings are named after the file.
 
-    Of the `options`, a recording file takes only the spacing, and only if it has none.
+    Of the `options`, a recording file takes only a spacing or a unit that it lacks.
     """
     if isinstance(source, DataFrame):
         return read_data_frame(source, options)
@@ -80,8 +80,8 @@ def read_scenes(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> list
         raise InputError(f"{path}: {_ADVICE[suffix]}")
     if suffix == storage.SUFFIX:
         recording = storage.load_recording(path)
-        spacing = recording.spacing or options.spacing
-        return [dataclasses.replace(recording, name=path.stem, spacing=spacing)]
+        spacing, unit = recording.spacing or options.spacing, recording.unit or options.unit or ""
+        return [dataclasses.replace(recording, name=path.stem, spacing=spacing, unit=unit)]
 
     if suffix == ".parquet" and is_wide_game(path):
         return [read_wide_game(path)]

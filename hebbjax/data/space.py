@@ -8,13 +8,19 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float
 
-from hebbjax.data.linking import measure_stride
+from hebbjax.data.linking import measure_recent_stride, measure_stride
 from hebbjax.data.recording import LABEL_FIELDS, MAP_CELLS, Recording, extent
 from hebbjax.data.stored import Stored
 from hebbjax.errors import InputError
 
 _MAP_SCALE = 255.0
 _MOST_TYPES = 128
+# Data this many times larger or smaller is in another unit. Scenes differ less in speed than in
+# size, and a fast army is about twice as fast as a game's average.
+_OTHER_UNIT, _OTHER_PACE = 8.0, 2.5
+# A smaller share of the playing time than this does not get to thin all the rest.
+_LEAST_COARSE_SHARE = 0.1
+_FRAMES_TO_JUDGE_PACE = 30
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,16 +75,86 @@ class Space:
     def admit[R: (Recording, Stored)](self, recording: R, *, keep_last: bool = False) -> R:
         """The recording at this space's frame spacing. Raises `InputError` if it does not fit."""
         _check_units(recording, self.dim, self.unit, "the model")
-        return recording.resample(self.spacing, keep_last=keep_last) if self.spacing else recording
+        if self.spacing:
+            return recording.resample(self.spacing, keep_last=keep_last)
+        if len(recording) >= _FRAMES_TO_JUDGE_PACE:
+            self._check_spacing(recording.load() if isinstance(recording, Stored) else recording)
+        return recording
+
+    def _check_spacing(self, recording: Recording) -> None:
+        """Coarser frames make the steps longer, and unlike a finer unit leave the scene's size."""
+        usual = _OTHER_PACE * self.stride * max(1, recording.width / self.scale)
+        if (stride := measure_stride([recording]) or 0) > usual:
+            raise InputError(
+                f"{recording.name} moves about {stride:.3g} a frame, but the model's data moved "
+                f"{self.stride:.3g}; bring it to the frame spacing that the model was trained on"
+            )
+
+    def stride_of(self, history: Recording) -> float:
+        """`stride`, or the history's own if it moves on another scale and no label denies that."""
+        if self.unit and history.unit and self.spacing and history.spacing:
+            return self.stride
+        own = measure_recent_stride(history) or self.stride
+        is_smaller = _OTHER_UNIT * own < self.stride and _OTHER_UNIT * history.width < self.scale
+        return own if is_smaller or own > _OTHER_PACE * self.stride else self.stride
+
+    def holds(self, recording: Recording | Stored) -> bool:
+        """False for positions that look as if they were in a finer unit, and are not labelled."""
+        return bool(self.unit and recording.unit) or recording.width <= _OTHER_UNIT * self.scale
+
+    def check_size(self, recording: Recording) -> None:
+        if not self.holds(recording):
+            raise InputError(
+                f"{recording.name} is {recording.width:.3g} across, but the model's data was "
+                f"{self.scale:.3g}; convert it to the model's unit of length"
+            )
+
+    def check_pace(self, history: Recording) -> None:
+        """Raises `InputError` for motion that looks as if it had another unit or spacing."""
+        if (stride := self.stride_of(history)) != self.stride:
+            raise InputError(
+                f"{history.name} moves about {stride:.3g} a frame, but the model's data moved "
+                f"{self.stride:.3g}; convert it to the model's unit of length and frame spacing"
+            )
 
 
-def align[R: (Recording, Stored)](recordings: Sequence[R], spacing: float | None = None) -> list[R]:
+def align(recordings: Sequence[Stored], spacing: float | None = None) -> list[Stored]:
     """Brings recordings to one frame spacing, by default their widest, and checks their units."""
-    spacing = spacing or max(recording.spacing or 0 for recording in recordings) or None
+    spacing = spacing or _widest_spacing(recordings)
     first = next((recording for recording in recordings if recording.unit), recordings[0])
     for recording in recordings:
         _check_units(recording, first.dim, first.unit, first.name)
-    return [recording.resample(spacing) if spacing else recording for recording in recordings]
+    aligned = [recording.resample(spacing) if spacing else recording for recording in recordings]
+    if not all(recording.unit for recording in aligned):
+        _check_sizes_agree(aligned)
+    return aligned
+
+
+def _widest_spacing(recordings: Sequence[Stored]) -> float | None:
+    spacings = np.array([recording.spacing or 0 for recording in recordings])
+    seconds = spacings * [len(recording) for recording in recordings]
+    coarse, widest = recordings[spacings.argmax()], float(spacings.max())
+    if seconds[spacings > widest / 1.5].sum() < _LEAST_COARSE_SHARE * seconds.sum():
+        raise InputError(
+            f"{coarse.name} has only {len(coarse)} frames, {widest:.6g} s apart, and all other "
+            f"data would be thinned to it; leave it out, or set --config.data.spacing={widest:.6g}"
+        )
+    return widest or None
+
+
+def _check_sizes_agree(recordings: Sequence[Stored]) -> None:
+    """A scene that is far larger than another, and far faster too, is in another unit."""
+    by_width = sorted((r for r in recordings if r.width), key=lambda recording: recording.width)
+    if not by_width or by_width[-1].width < _OTHER_UNIT * by_width[0].width:
+        return
+    small, large = by_width[0], by_width[-1]
+    slow, fast = (measure_stride([recording.load()]) for recording in (small, large))
+    if slow and fast and fast > _OTHER_UNIT * slow:
+        raise InputError(
+            f"{large.name} is {large.width / small.width:.3g} times as large as {small.name} and "
+            f"moves {fast / slow:.3g} times as far in a frame; convert them to one unit of length, "
+            "or name the one that they share with --unit"
+        )
 
 
 def _check_units(recording: Recording | Stored, dim: int, unit: str, other: str) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Int, UInt64
 
 from hebbjax.data import sources
+from hebbjax.data.copies import frame_fingerprints
 from hebbjax.data.recording import Origin, Recording
 from hebbjax.data.sources import DataFrame, Source
 from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
@@ -23,7 +24,7 @@ SHARD_POINTS = 4_000_000
 class Stored:
     """All about a recording but its points, which `load` fetches. Fields are as in `Recording`.
 
-    A selection keeps the digests of the whole.
+    A selection keeps the digests and the width of the whole.
     """
 
     load: Callable[[], Recording]
@@ -34,15 +35,18 @@ class Stored:
     dim: int
     ticks: Int[np.ndarray, " frames"]
     counts: Int[np.ndarray, " frames"]
+    fingerprints: UInt64[np.ndarray, " frames"]
+    width: float
     digest: str
     positions_digest: str
 
     @classmethod
     def of(cls, recording: Recording, load: Callable[[], Recording] | None = None) -> Self:
         """Without `load`, it holds on to the recording."""
-        shared = ("name", "origin", "spacing", "unit", "dim", "ticks", "counts")
+        shared = ("name", "origin", "spacing", "unit", "dim", "ticks", "counts", "width")
         return cls(
             load=load or (lambda: recording),
+            fingerprints=frame_fingerprints(recording),
             digest=recording.digest(),
             positions_digest=recording.positions_digest(),
             **{name: getattr(recording, name) for name in shared},
@@ -58,6 +62,7 @@ class Stored:
             load=lambda: self.load().select(kept),
             ticks=self.ticks[kept],
             counts=self.counts[kept],
+            fingerprints=self.fingerprints[kept],
         )
 
     def resample(self, spacing: float, *, keep_last: bool = False) -> Self:

@@ -29,6 +29,7 @@ class TableOptions:
         time_unit: What a numeric time counts, in place of what its header says.
         clock: "down" for times that count down, or "up" for rows that are in reverse order.
         keep_outliers: Whether a lone position far from all others is real.
+        unit: The unit of length, where the header gives none.
         spacing: Seconds from one frame to the next, in place of what the table says.
         decimal: "." or ",", for numbers such as 1,234. The other mark may then group thousands.
     """
@@ -48,6 +49,7 @@ class TableOptions:
     time_unit: str | None = None
     clock: str | None = None
     keep_outliers: bool = False
+    unit: str | None = None
 
     def __post_init__(self) -> None:
         if self.spacing is not None:

@@ -66,7 +66,7 @@ def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> 
             table_checks.check_shared_clock(ids[order], counts)
     if not options.keep_outliers:
         table_checks.check_positions(cells, points, counts)
-    unit = _length_unit(cells, axes) or (MAP_CELLS if looks_like_game(names, points) else "")
+    unit = _length_unit(cells, axes) or options.unit
     return Recording(
         points=points[order],
         offsets=offsets_of(counts),
@@ -75,7 +75,7 @@ def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> 
         bounds=extent(points),
         origin="table",
         name=name,
-        unit=unit,
+        unit=unit or (MAP_CELLS if looks_like_game(names, points) else ""),
         start=grid.start,
         ids=None if ids is None else ids[order],
         owners=None if owners is None else owners[order],

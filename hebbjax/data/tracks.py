@@ -47,6 +47,10 @@ class Tracks:
             np.maximum(self.current[:, None] - frames, self.first[self.current, None])
         ]
 
+    def steps(self) -> Float[np.ndarray, "steps dim"]:
+        """Every move of every track from one frame to the next."""
+        return np.diff(self.points, axis=0)[np.diff(self.first) == 0]
+
     def along(
         self, places: Int[np.ndarray, "*batch"], frames: Float[np.ndarray, "*batch times"]
     ) -> Float[np.ndarray, "*batch times dim"]:

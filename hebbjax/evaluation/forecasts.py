@@ -16,7 +16,7 @@ from hebbjax.data.tracks import future_positions
 from hebbjax.data.windows import forecast_moments, history_at, pad_frames, spread_frames, visit
 from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
-from hebbjax.evaluation.metrics import displacement_errors, set_errors
+from hebbjax.evaluation.metrics import displacement_errors, set_errors, set_errors_by_method
 from hebbjax.models.model import Model, PointSets
 from hebbjax.training import loading
 from hebbjax.training import workdir as workdirs
@@ -57,14 +57,13 @@ def evaluate(
         ahead = recording.select(slice(frame, frame + 1 + horizon))
         scores.append(_score_window(model, past, ahead, seed=len(scores)))
     errors = jax.tree.map(lambda *windows: np.stack(windows), *scores)
-    seen = workdirs.trained_on(workdir)
     return {
         "model": model.config.model,
         "data": [
-            {**workdirs.label(recording), "trained_on": recording.positions_digest in seen}
-            for recording in recordings
+            {**workdirs.label(recording), "trained_on": seen}
+            for recording, seen in zip(recordings, workdirs.trained_on(workdir, given), strict=True)
         ],
-        "unit": model.space.unit,
+        "unit": recordings[0].unit if all(recording.unit for recording in recordings) else "",
         "spacing": model.space.spacing,
         "windows": len(moments),
         "history": history,
@@ -95,9 +94,9 @@ def _score_window(model: Model, past: Recording, ahead: Recording, seed: int) ->
     forecasts = {
         "model": model.forecast(past, counts, seed),
         "last_frame": baselines.last_frame(past, steps),
-        "constant_velocity": baselines.constant_velocity(past, steps, space.stride),
+        "constant_velocity": baselines.constant_velocity(past, steps, space.stride_of(past)),
     }
-    scores = {"forecast": {name: set_errors(f, truth, space) for name, f in forecasts.items()}}
+    scores = {"forecast": set_errors_by_method(forecasts, truth, space)}
     tracked = None if ahead.ids is None else future_positions(ahead, 0, steps)
     for name, forecast in forecasts.items():
         followed = name != "model" or model.follows_points
@@ -115,7 +114,7 @@ def score_paper_task(model: Model, past: Recording, truth: PointSets, seed: int)
         "model": model.follow(past, [len(frame) for frame in frames], seed),
         "last_frame": past.frames(0, -1) + baselines.last_frame(past, len(truth)),
     }
-    return {name: set_errors(forecast, frames, model.space) for name, forecast in forecasts.items()}
+    return set_errors_by_method(forecasts, frames, model.space)
 
 
 def _summarise(methods: dict[str, dict[str, np.ndarray]]) -> dict[str, Any]:
@@ -154,11 +153,12 @@ def _worse_metrics(
 
 
 def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | None:
-    """The mean loss of drawing frames from their codes, or None if the model has no codes."""
-    if "encoder" not in model.params:
+    """The mean loss of drawing frames from their codes, or None if they can have no codes."""
+    if "encoder" not in model.params or not all(map(model.space.holds, recordings)):
         return None
     frames = spread_sets(recordings)
-    return float(set_errors(model.reconstruct(frames), frames, model.space)["loss"].mean())
+    drawn = model.decode(model.encode_sets(frames), list(map(len, frames)))
+    return float(set_errors(drawn, frames, model.space)["loss"].mean())
 
 
 def _objective(model: Model, recordings: Sequence[Stored]) -> float | None:

@@ -1,21 +1,36 @@
 """The smooth-L1 Chamfer loss (equations 12 and 13)."""
 
 import functools
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from hebbjax.kernels import equations
 from hebbjax.kernels._cpu.arrays import add_up, take
 from hebbjax.kernels._forms import Form, in_best_form
-from hebbjax.kernels._sets import clean_sets, pad_axis, point_tags, tagged_index
+from hebbjax.kernels._sets import are_finite, clean_sets, pad_axis, point_tags, tagged_index
 from hebbjax.kernels.equations import Nearest
 
 
-@functools.partial(jax.jit, static_argnames=("direction", "reduction"))
+class _Precise(NamedTuple):
+    """Points as float32, and what float64 ones lose by that. `jax.jit` would drop the loss."""
+
+    rounded: Float[ArrayLike, "batch points dim"]
+    remainder: Float[ArrayLike, "batch points dim"] | None
+
+    @classmethod
+    def of(cls, points: Any) -> _Precise:
+        if getattr(points, "dtype", None) != np.float64:
+            return cls(points, None)
+        with np.errstate(all="ignore"):  # The padding may hold anything.
+            rounded = points.astype(np.float32)
+            return cls(rounded, (points - rounded).astype(np.float32))
+
+
 def chamfer(
     a: Float[ArrayLike, "batch a_points dim"],
     b: Float[ArrayLike, "batch b_points dim"],
@@ -29,6 +44,8 @@ def chamfer(
 
     Each point's smooth L1 distance to its nearest point in the other set is averaged over its own
     set, and the two directions are added. If either set is empty, loss and gradient are 0.
+    A live point that is not finite makes the loss NaN. Float64 sets keep their precision far from
+    the origin.
 
     Args:
         a, b: Padded sets. The padding may hold anything.
@@ -36,23 +53,9 @@ def chamfer(
         direction: Whose points are charged: those of both sets, of `a`, or of `b`.
         reduction: "sum" is equation 12 as printed; the paper's figures fit only "mean".
     """
-    forward, backward = (a, b, a_mask, b_mask), (b, a, b_mask, a_mask)
-    directions = {"both": [forward, backward], "a_to_b": [forward], "b_to_a": [backward]}
-    if direction not in directions or reduction not in ("mean", "sum"):
-        raise ValueError(
-            f"direction must be one of {list(directions)} and reduction 'mean' or 'sum'; "
-            f"got {direction!r} and {reduction!r}"
-        )
-
-    def one_way(*sets: ArrayLike) -> Array:
-        total = chamfer_per_point(*sets).sum(axis=1)
-        count = jnp.sum(sets[2], axis=1, dtype=jnp.float32)
-        return total / jnp.maximum(count, 1) if reduction == "mean" else total
-
-    return add_up(one_way(*sets) for sets in directions[direction])
+    return _chamfer(_Precise.of(a), _Precise.of(b), a_mask, b_mask, direction, reduction)
 
 
-@jax.jit
 def chamfer_per_point(
     a: Float[ArrayLike, "batch a_points dim"],
     b: Float[ArrayLike, "batch b_points dim"],
@@ -63,13 +66,59 @@ def chamfer_per_point(
 
     It is 0 for padding, and where `b` is empty.
     """
-    length = jnp.shape(a)[1]
-    (a, a_mask), (b, b_mask) = clean_sets(a, a_mask), clean_sets(b, b_mask)
+    return _per_point(_Precise.of(a), _Precise.of(b), a_mask, b_mask)
+
+
+@functools.partial(jax.jit, static_argnames=("direction", "reduction"))
+def _chamfer(
+    a: _Precise, b: _Precise, a_mask: ArrayLike, b_mask: ArrayLike, direction: str, reduction: str
+) -> Float[Array, " batch"]:
+    forward, backward = (a, b, a_mask, b_mask), (b, a, b_mask, a_mask)
+    directions = {"both": [forward, backward], "a_to_b": [forward], "b_to_a": [backward]}
+    if direction not in directions or reduction not in ("mean", "sum"):
+        raise ValueError(
+            f"direction must be one of {list(directions)} and reduction 'mean' or 'sum'; "
+            f"got {direction!r} and {reduction!r}"
+        )
+
+    def one_way(*sets: Any) -> Array:
+        total = _per_point(*sets).sum(axis=1)
+        count = jnp.sum(sets[2], axis=1, dtype=jnp.float32)
+        return total / jnp.maximum(count, 1) if reduction == "mean" else total
+
+    return add_up(one_way(*sets) for sets in directions[direction])
+
+
+@jax.jit
+def _per_point(
+    first: _Precise, second: _Precise, a_mask: ArrayLike, b_mask: ArrayLike
+) -> Float[Array, "batch a_points"]:
+    length = jnp.shape(first.rounded)[1]
+    (a, a_live), (b, b_live) = clean_sets(first.rounded, a_mask), clean_sets(second.rounded, b_mask)
     if (a.shape[0], a.shape[2]) != (b.shape[0], b.shape[2]):
         raise ValueError(f"sets of shapes {a.shape} and {b.shape} differ in batch or dimension")
-    offsets = a - _select(b, in_best_form(functools.partial(_nearest, a, b, b_mask)))
+    finite = are_finite(a) & are_finite(b)
+    if first.remainder is not None or second.remainder is not None:
+        origin = _corner_nearest_zero(b, b_live)
+        a, b = (
+            x - origin + (0 if rest is None else clean_sets(rest, mask)[0])
+            for x, rest, mask in ((a, first.remainder, a_mask), (b, second.remainder, b_mask))
+        )
+    offsets = a - _select(b, in_best_form(functools.partial(_nearest, a, b, b_live)))
     losses = add_up(_smooth_l1(offsets[..., axis]) for axis in range(a.shape[2]))
-    return jnp.where(a_mask & b_mask.any(axis=1, keepdims=True), losses, 0)[:, :length]
+    # A product, so that the gradient is NaN too.
+    losses *= jnp.where(finite, 1, jnp.float32(jnp.nan))
+    return jnp.where(a_live & b_live.any(axis=1, keepdims=True), losses, 0)[:, :length]
+
+
+def _corner_nearest_zero(
+    points: Float[Array, "batch points dim"], mask: Bool[Array, "batch points"]
+) -> Float[Array, "batch 1 dim"]:
+    """The place in each set's bounding box that is nearest to the origin. Measured from there, no
+    coordinate grows."""
+    live: dict[str, Any] = {"axis": 1, "keepdims": True, "where": mask[..., None]}
+    low, high = points.min(initial=jnp.inf, **live), points.max(initial=-jnp.inf, **live)
+    return lax.stop_gradient(jnp.where(low <= high, jnp.clip(0, low, high), 0))
 
 
 def _smooth_l1(offset: Float[Array, "*shape"]) -> Float[Array, "*shape"]:

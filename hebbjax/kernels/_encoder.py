@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from hebbjax.kernels import equations
 from hebbjax.kernels._forms import Form, in_best_form
-from hebbjax.kernels._sets import clean_sets
+from hebbjax.kernels._sets import are_finite, clean_sets
 from hebbjax.kernels.equations import Matrices, Winners
 
 type Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
@@ -41,7 +41,7 @@ def encode(
 
     A layer computes ReLU(Wx), divides each point's vector by its largest entry, and keeps the k
     neurons whose weights are nearest to x. The code is the maximum over points of the last layer.
-    An empty set has the zero code.
+    An empty set has the zero code. A live point or a weight that is not finite makes it NaN.
 
     Args:
         weights: One (neurons, inputs) matrix a layer.
@@ -55,7 +55,8 @@ def encode(
 
     def encode_in(form: Form) -> Array:
         encode_piece = functools.partial(form.encode, form.lay_out(matrices), k=k, win_by=winners)
-        return form.map_over_pieces(encode_piece, points, width=max(map(len, matrices))).max(axis=1)
+        codes = form.map_over_pieces(encode_piece, points, width=max(map(len, matrices)))
+        return jnp.where(form.are_finite(points, *matrices), codes.max(axis=1), jnp.nan)
 
     return in_best_form(encode_in)
 
@@ -68,10 +69,12 @@ def encode_dense(
 ) -> Float[Array, "batch neurons"]:
     """`encode` without k-WTA, as in the paper's untrained and self-supervised baselines."""
     x, mask = clean_sets(points, mask)
+    matrices = [jnp.asarray(matrix, jnp.float32) for matrix in weights]
+    finite = are_finite(x, *matrices)
     # Padding is 0 and there are no biases, so it stays 0 and never tops a maximum.
-    for matrix in weights:
-        x = equations.activation(x @ jnp.asarray(matrix, jnp.float32).T)
-    return x.max(axis=1)
+    for matrix in matrices:
+        x = equations.activation(x @ matrix.T)
+    return jnp.where(finite, x.max(axis=1), jnp.nan)
 
 
 @functools.partial(jax.jit, static_argnames="k")

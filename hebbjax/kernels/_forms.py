@@ -10,7 +10,7 @@ from jaxtyping import Array, PyTree, Shaped
 from hebbjax.kernels import equations
 from hebbjax.kernels._chunks import map_in_chunks, map_on_one_core
 from hebbjax.kernels._cpu import arrays, layers, search
-from hebbjax.kernels._sets import pad_axis
+from hebbjax.kernels._sets import are_finite, pad_axis
 
 # With fewer points at a time than this, each pass over a table is mostly overhead.
 _LEAST_POINTS = 128
@@ -24,12 +24,14 @@ class Form:
         table_cells: About how many distances are held at a time.
         lay_out: Turns the weights into the first argument of `encode` and `tally`.
         stored: Marks a value that is worth computing only once.
+        are_finite: Finds the sets whose results must be made NaN, where they are not by themselves.
     """
 
     table_cells: int
     map_in_chunks: Callable[..., PyTree]
     lay_out: Callable[[equations.Matrices], Any]
     stored: Callable[[PyTree], PyTree]
+    are_finite: Callable[..., Array | bool]
     encode: Callable[..., Array]
     tally: Callable[..., list[equations.Tally]]
     k_winners: Callable[..., Array]
@@ -64,6 +66,7 @@ PLAIN = Form(
     map_in_chunks=map_in_chunks,
     lay_out=list,
     stored=lambda array: array,
+    are_finite=lambda *_: True,
     encode=equations.encode,
     tally=equations.tally,
     k_winners=equations.k_winners,
@@ -75,6 +78,7 @@ TUNED = Form(
     map_in_chunks=map_on_one_core,
     lay_out=layers.lay_out,
     stored=arrays.stored,
+    are_finite=are_finite,
     encode=layers.encode,
     tally=layers.tally,
     k_winners=search.k_winners,

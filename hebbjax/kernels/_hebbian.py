@@ -26,6 +26,7 @@ class Response(NamedTuple):
         k: Winners a point.
         nearest: The input nearest to each neuron in each set (equation 3), as
             (batch, entries, neurons) arrays.
+        finite: Whether each set and all weights are. If not, `activity` and `pull` are NaN.
     """
 
     weights: Float[Array, "neurons inputs"]
@@ -33,16 +34,21 @@ class Response(NamedTuple):
     sizes: Int[Array, "batch 1"]
     k: int
     nearest: Sparse
+    finite: Bool[Array, "batch 1"]
 
     @property
     def activity(self) -> Float[Array, "batch neurons"]:
         """p, the share of each set's points for which each neuron fired (equation 6)."""
-        return self.firings.astype(jnp.float32) / jnp.maximum(self.sizes, 1).astype(jnp.float32)
+        return self.firings.astype(jnp.float32) / self._divisors
+
+    @property
+    def _divisors(self) -> Float[Array, "batch 1"]:
+        return jnp.where(self.finite, jnp.maximum(self.sizes, 1).astype(jnp.float32), jnp.nan)
 
     def pull(self, gain: Float[Array, "#batch #neurons"]) -> Float[Array, "neurons inputs"]:
         """The mean over non-empty sets of gain * (nearest input - weights) / N."""
         occupied = self.sizes > 0
-        divisor = jnp.maximum(self.sizes * jnp.count_nonzero(occupied), 1).astype(jnp.float32)
+        divisor = self._divisors * jnp.maximum(jnp.sum(occupied, dtype=jnp.float32), 1)
         share = jnp.broadcast_to(jnp.where(occupied, gain / divisor, 0), self.firings.shape)
         pulls = Sparse(self.nearest.columns, self.nearest.values * share[:, None])
 
@@ -82,25 +88,27 @@ def respond(
     matrices = checked_layers(weights, points.shape[2], k, winners)
     tags, sizes = point_tags(points), jnp.sum(mask, axis=1, keepdims=True, dtype=jnp.int32)
 
-    def tally_in(form: Form) -> list[tuple[Array, Sparse]]:
+    def tally_in(form: Form) -> tuple[list[tuple[Array, Sparse]], Array]:
         tally = functools.partial(form.tally, form.lay_out(matrices), k=k, win_by=winners)
         layers = form.map_over_pieces(tally, points, mask, tags, width=max(map(len, matrices)))
-        return [_join_pieces(layer, mask.shape[1]) for layer in layers]
+        joined = [_join_pieces(layer, mask.shape[1]) for layer in layers]
+        return joined, ~jnp.isnan(joined[-1][0][:, :1]) & form.are_finite(points, *matrices)
 
+    layers, finite = in_best_form(tally_in)
     return [
-        Response(matrix, firings, sizes, k, nearest)
-        for matrix, (firings, nearest) in zip(matrices, in_best_form(tally_in), strict=True)
+        Response(matrix, firings.astype(jnp.int32), sizes, k, nearest, finite)
+        for matrix, (firings, nearest) in zip(matrices, layers, strict=True)
     ]
 
 
-def _join_pieces(pieces: Tally, points: int) -> tuple[Int[Array, "batch neurons"], Sparse]:
+def _join_pieces(pieces: Tally, points: int) -> tuple[Float[Array, "batch neurons"], Sparse]:
     """Each set's firings, and each neuron's nearest input in it."""
     batch, count, entries, length = pieces.inputs.values.shape
     nearest = tagged_index(equations.nearest_point(*pieces.nearest).tag, points)
     starts = jnp.arange(batch * entries).reshape(batch, entries, 1) * count * length
     flat = (part.swapaxes(1, 2).reshape(-1) for part in pieces.inputs)
     inputs = Sparse(*(take(part, starts + nearest[:, None]) for part in flat))
-    return pieces.firings.sum(axis=1, dtype=jnp.int32), inputs
+    return pieces.firings.sum(axis=1), inputs
 
 
 @functools.partial(jax.jit, static_argnames=("k", "rule", "winners"))

@@ -22,6 +22,19 @@ def clean_sets(
     return pad_axis(jnp.where(mask[..., None], points, 0), 1, length), pad_axis(mask, 1, length)
 
 
+def are_finite(points: Float[Array, "batch points dim"], *shared: Array) -> Bool[Array, "batch 1"]:
+    """Whether all of a clean set is finite, and all of `shared` too.
+
+    A search for the nearest passes over NaN, so the kernels use this to spoil their results.
+    """
+    finite = jnp.isfinite(points).all(axis=(1, 2))[:, None]
+    return (
+        finite & jnp.isfinite(jnp.concatenate([a.ravel() for a in shared])).all()
+        if shared
+        else finite
+    )
+
+
 def point_tags(points: Float[Array, "batch points dim"]) -> UInt32[Array, "batch points"]:
     """Each point's index, under a hash of its position that settles ties between points.
 

@@ -35,7 +35,7 @@ class Nearest(NamedTuple):
 class Tally(NamedTuple):
     """What a layer keeps of each set for learning. `inputs` is (batch, entries, points)."""
 
-    firings: Int[Array, "batch neurons"]
+    firings: Float[Array, "batch neurons"]
     nearest: Nearest
     inputs: Sparse
 
@@ -54,14 +54,18 @@ def forward(
         drives, distances = (_from_products if depth else _from_differences)(w, x)
         winners = k_winners(distances if win_by == "distance" else -drives, k)
         won = sum(winners[..., rank, None] == jnp.arange(len(w))[None, None] for rank in range(k))
-        x = jnp.where(won, activation(drives), 0)
+        x = won.astype(x.dtype) * activation(drives)
         yield LayerPass(distances, winners, x)
 
 
 def activation(drives: Float[Array, "*points neurons"]) -> Float[Array, "*points neurons"]:
-    """ReLU, with each point's vector divided by its largest entry."""
-    largest = drives.max(axis=-1, keepdims=True)
-    return jax.nn.relu(drives) / jnp.where(largest > 0, largest, 1)
+    """ReLU, with each point's vector divided by its largest entry.
+
+    One drive that is not finite makes the whole vector NaN, and so everything that follows from it.
+    """
+    largest = jnp.where(jnp.isfinite(drives), drives, jnp.inf).max(axis=-1, keepdims=True)
+    divisor = jnp.where(largest < jnp.inf, largest, jnp.nan)
+    return jax.nn.relu(drives) / jnp.where(divisor <= 0, 1, divisor)
 
 
 def k_winners(distances: Float[Array, "*points neurons"], k: int) -> Int[Array, "*points {k}"]:
@@ -88,7 +92,7 @@ def tally(
     """For each neuron, how often it fired (equation 6) and its nearest point (equation 3)."""
     inputs, tallies = Sparse(lax.broadcasted_iota(jnp.int32, points.mT.shape, 1), points.mT), []
     for distances, winners, outputs in forward(weights, points, k, win_by):
-        firings = jnp.sum(outputs > 0, axis=1, dtype=jnp.int32)
+        firings = jnp.sign(outputs).sum(axis=1)
         nearest = nearest_point(jnp.where(mask[..., None], distances, jnp.inf), tags[..., None])
         tallies.append(Tally(firings, nearest, inputs))
         inputs = Sparse(winners.mT, jnp.take_along_axis(outputs.mT, winners.mT, 1, mode="clip"))

@@ -56,16 +56,17 @@ class ConvLSTM(nn.Module):
         key, centre_key = jax.random.split(key)
         # Images are almost empty, so at the usual scale they would barely move a gate. A large
         # weight on the pixel itself, and forget gates that start open, speed up early learning.
-        centre = _CENTRE_SCALE * jax.random.normal(centre_key, shape[-1:])
-        kernel = nn.initializers.lecun_normal()(key, shape)
+        centre = _CENTRE_SCALE * jax.random.normal(centre_key, shape[-1:], jnp.float32)
+        kernel = nn.initializers.lecun_normal()(key, shape, jnp.float32)
         return {
             "kernel": kernel.at[self.kernel // 2, self.kernel // 2, 0].set(centre),
-            "bias": jnp.repeat(jnp.array([0.0, 1.0, 0.0, 0.0]), self.channels),
+            "bias": jnp.repeat(jnp.array([0.0, 1.0, 0.0, 0.0], jnp.float32), self.channels),
         }
 
     @nn.nowrap
     def _init_output(self, key: PRNGKeyArray) -> _Layer:
-        kernel = nn.initializers.lecun_normal()(key, (self.kernel, self.kernel, self.channels, 1))
+        shape = self.kernel, self.kernel, self.channels, 1
+        kernel = nn.initializers.lecun_normal()(key, shape, jnp.float32)
         log_odds = jnp.log(self.occupancy / (1 - self.occupancy))
         return {"kernel": kernel, "bias": jnp.full(1, log_odds, jnp.float32)}
 

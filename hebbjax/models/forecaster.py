@@ -18,6 +18,7 @@ from hebbjax.data.linking import link
 from hebbjax.data.recording import LABEL_FIELDS, offsets_of
 from hebbjax.data.space import Space
 from hebbjax.data.windows import bucket, pad_frames
+from hebbjax.errors import InputError
 from hebbjax.models.model import Model, PointSets
 from hebbjax.models.motion import Motion, describe_motion, recent
 from hebbjax.models.mover import Mover, SceneSummary
@@ -91,29 +92,41 @@ class Forecaster(Model):
         history, steps, ids_are_true = recent(history), len(counts), history.ids is not None
         if not history.counts[-1]:
             return [np.empty((0, history.dim)) for _ in counts]
+        self._check_types(history)
+        space = dataclasses.replace(self.space, stride=self.space.stride_of(history))
         if not ids_are_true:
-            history = link(history, self.space.stride)
+            history = link(history, space.stride)
         # The weights for a label that training never had are still random.
         ids_are_true &= "ids" in self.space.labels
         unseen: dict[str, Any] = dict.fromkeys({"owners", "types"} - set(self.space.labels))
         history = dataclasses.replace(history, **unseen)
-        frames = self._move(history, ids_are_true)
+        frames = self._move(history, space, ids_are_true)
         while len(frames) < steps:  # Past its horizon, it goes on from its own forecast.
             history = recent(_extended(history, frames[-self.config.data.horizon :]))
-            frames += self._move(history, ids_are_true)
+            frames += self._move(history, space, ids_are_true)
         return frames[:steps]
 
-    def _move(self, history: Recording, ids_are_true: bool) -> PointSets:
+    def _check_types(self, history: Recording) -> None:
+        """Unknown names are another race's units, but unknown numbers are a mistake."""
+        given, known = history.type_names, self.space.type_names
+        are_numbers = history.types is not None and given and all(map(str.isdecimal, given))
+        if are_numbers and known and not any(map(str.isdecimal, known)):
+            raise InputError(
+                f"the types are numbers, but the model knows names such as {known[0]!r}"
+            )
+
+    def _move(self, history: Recording, space: Space, ids_are_true: bool) -> PointSets:
         horizon = self.config.data.horizon
-        motion = describe_motion(history, self.space, horizon, ids_are_true=ids_are_true)
+        motion = describe_motion(history, space, horizon, ids_are_true=ids_are_true)
         latest = history.frames(-1 - CODE_LAG)
         earlier, last = latest[0], latest[-1]
-        scenes, mask = pad_frames([self.space.to_model(frame) for frame in (last, earlier)])
+        in_trained_unit = self.space.stride / space.stride
+        scenes, mask = pad_frames([space.to_model(in_trained_unit * f) for f in (last, earlier)])
         rows = np.minimum(np.arange(bucket(len(last))), len(last) - 1)
         padded = Motion(*(array[rows] for array in motion))
         network = build_network(self.config, self.space)
         moves = _displace(network, self.params["forecaster"], self.weights, scenes, mask, padded)
-        return list(last + self.space.stride * np.asarray(moves, float)[:, : len(last)])
+        return list(last + space.stride * np.asarray(moves, float)[:, : len(last)])
 
 
 @functools.partial(jax.jit, static_argnames="network")

@@ -63,12 +63,12 @@ class Model(abc.ABC):
 
     def encode(self, frames: Frames | Recording | DataFrame) -> Float[np.ndarray, "frames neurons"]:
         """Each frame's code."""
-        return self._encode(self._read(frames).frames())
+        return self._encode(self._read(frames))
 
     def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
         """Each frame as the decoder draws it from the frame's code and its number of points."""
         recording = self._read(frames)
-        return self._decode(self._encode(recording.frames()), recording.counts.tolist(), seed)
+        return self.decode(self._encode(recording), recording.counts.tolist(), seed)
 
     def predict(
         self,
@@ -139,13 +139,19 @@ class Model(abc.ABC):
             raise InputError(f"the model takes {self.space.dim}-D points, not {recording.dim}-D")
         return recording
 
-    def _encode(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
+    def _encode(self, recording: Recording) -> Float[np.ndarray, "frames neurons"]:
+        self.space.check_size(recording)
+        return self.encode_sets(recording.frames())
+
+    def encode_sets(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
+        """`encode` for arrays that are already checked."""
         scaled = [self.space.to_model(frame) for frame in frames]
         return Encoder.of(self.config.encoder).encode_frames(self.weights, scaled)
 
-    def _decode(
-        self, codes: Float[np.ndarray, "frames neurons"], counts: Sequence[int], seed: int
+    def decode(
+        self, codes: Float[np.ndarray, "frames neurons"], counts: Sequence[int], seed: int = 0
     ) -> PointSets:
+        """A set of the given size for each code."""
         decoder = Decoder(self.space.dim, self.config.decoder.widths)
         drawn = [
             _draw(decoder, self.params["decoder"], code, bucket(count), seed, frame)
@@ -160,6 +166,7 @@ class RollingModel(Model):
     needs_counts: ClassVar[bool] = True
 
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
+        self.space.check_pace(history)
         outputs = self._roll(history, len(history) + len(counts) - 1)
         return self._to_points(outputs[len(history) - 1 :], counts, seed)
 

@@ -23,10 +23,10 @@ class PaperModel(RollingModel):
         return ("lstm",) if trained_with_encoder else ("decoder", "lstm")
 
     def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
-        return self._decode(outputs, counts, seed)
+        return self.decode(outputs, counts, seed)
 
     def _roll(self, history: Recording, length: int) -> np.ndarray:
-        codes = self._encode(history.frames())
+        codes = self._encode(history)
         padded = np.pad(codes, ((0, bucket(length) - len(codes)), (0, 0)))
         observed = np.arange(len(padded)) < len(codes)
         lstm = LatentLSTM(self.config.lstm.width)

@@ -36,7 +36,7 @@ def format_evaluation(result: dict[str, Any]) -> str:
         )
     if result["reconstruction_loss"] is not None:
         lines.append(f"Reconstruction loss {result['reconstruction_loss']:.2e}")
-    if result["objective"] is not None:
+    if result["reconstruction_loss"] is not None and result["objective"] is not None:
         lines[-1] += f", encoder objective {result['objective']:.3f}"
     return "\n".join(lines)
 

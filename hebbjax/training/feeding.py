@@ -23,7 +23,7 @@ from hebbjax.training.batches import (
     band_capacities,
 )
 
-_VALIDATION_FRAMES = 256
+_VALIDATION_FRAMES, _USUAL_POINTS = 256, 500
 _MOST_THINNING = 8
 
 
@@ -62,7 +62,10 @@ class Frames:
         if len(shards) > 1 and length == 1:
             shards = _thinned(shards, settings.epoch_steps * batch_size)
         validation = self._table(held_out, UNPADDED)
-        checked = jax.device_put(spread(_items(held_out, length)[0], most_checked))
+        items, sizes = _items(held_out, length)
+        # A loss compares all pairs of points, so fewer large sets keep validation's cost linear.
+        most_checked = max(1, min(most_checked, most_checked * _USUAL_POINTS // sizes.max()))
+        checked = jax.device_put(spread(items, most_checked))
         # Every shard gets the shapes of the largest, so that one compiled epoch serves them all.
         shape = TableShape(*np.max([_shape(shard) for shard in shards], axis=0).tolist())
         bands = [band_capacities(_items(shard, length)[1], batch_size) for shard in shards]

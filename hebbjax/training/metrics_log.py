@@ -11,13 +11,12 @@ from tensorboardX import event_file_writer, summary
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from hebbjax.files import atomic_path
-
-_LOG = "metrics.jsonl"
+from hebbjax.training.workdir import LOG
 
 
 def read_log(workdir: Path) -> list[dict[str, Any]]:
     """The records, less any that a crash cut short."""
-    path, records = workdir / _LOG, []
+    path, records = workdir / LOG, []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with contextlib.suppress(ValueError):
             records.append(json.loads(line))
@@ -32,7 +31,7 @@ def open_log(
 
     Whatever an interrupted run logged for this stage from `first_step` on is dropped first.
     """
-    path = workdir / _LOG
+    path = workdir / LOG
     with atomic_path(path) as partial, partial.open("w") as file:
         for record in read_log(workdir):
             if record["stage"] != stage or record["step"] < first_step:

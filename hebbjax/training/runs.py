@@ -12,6 +12,7 @@ from jaxtyping import PRNGKeyArray
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
+from hebbjax.data.copies import Fingerprints, find_copies
 from hebbjax.data.space import Space, align
 from hebbjax.data.splits import Split, sample_frames, split_chunks, split_separated
 from hebbjax.data.stored import Stored, deal_shards
@@ -28,12 +29,18 @@ from hebbjax.training.stage import Stage
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """Checked and ready to start. `description` is what run.json will hold."""
+    """Checked and ready to start.
+
+    Attributes:
+        seen: The frames that are not held out for testing, those that thinning skips included.
+        description: What run.json will hold.
+    """
 
     config: ConfigDict
     split: Split
     space: Space
     rule: kernels.Rule | None
+    seen: Fingerprints
     description: dict[str, Any]
 
     @classmethod
@@ -47,15 +54,12 @@ class Run:
     ) -> Self:
         check_config(config)
         settings, window = config.data, config.data.observe + config.data.horizon
-        # A recording given twice would be both trained and tested on.
-        aligned = iter(align([*recordings, *validation, *test], settings.spacing))
-        parts = [
-            list({r.positions_digest: r for r in itertools.islice(aligned, len(part))}.values())
-            for part in (recordings, validation, test)
-        ]
+        parts = _without_copies(recordings, validation, test)
+        unthinned = [recording for part in parts for recording in part]
+        aligned = iter(align(unthinned, settings.spacing))
+        parts = [list(itertools.islice(aligned, len(part))) for part in parts]
         given = [recording for part in parts for recording in part]
         if validation or test:
-            _check_apart(given)
             split = split_separated(parts[0], window, validation=parts[1], test=parts[2])
         elif settings.split == "chunks":
             split = split_chunks(given, window, settings.split_seed)
@@ -73,7 +77,11 @@ class Run:
         description = workdirs.describe_run(config, given, split, space, fingerprint)
         if validation or test:
             description["explicit_split"] = tuple(map(len, parts))
-        return cls(config, split, space, rule, description)
+        learned = [whole for whole, r in zip(unthinned, given, strict=True) if r not in split.test]
+        seen = np.setdiff1d(
+            *(np.concatenate([r.fingerprints for r in part]) for part in (learned, split.test))
+        )
+        return cls(config, split, space, rule, seen, description)
 
     def keys(self, name: str) -> PRNGKeyArray:
         """The stage's key for its start, and its key for its steps."""
@@ -124,13 +132,22 @@ def run_stages(
     return results
 
 
-def _check_apart(recordings: Sequence[Stored]) -> None:
-    seen: dict[str, Stored] = {}
-    for recording in recordings:
-        if (first := seen.setdefault(recording.positions_digest, recording)) is not recording:
-            raise InputError(
-                f"{recording.name} is held out, but has the same positions as {first.name}"
-            )
+def _without_copies(*parts: Sequence[Stored]) -> list[list[Stored]]:
+    """Frames given twice are kept once, or they could be both trained and tested on."""
+    given = [(number, recording) for number, part in enumerate(parts) for recording in part]
+    copies = find_copies([recording.fingerprints for _, recording in given])
+    kept: list[list[Stored]] = [[] for _ in parts]
+    for index, (number, recording) in enumerate(given):
+        if index not in copies:
+            kept[number].append(recording)
+            continue
+        source, own_frames = copies[index]
+        if given[source][0] != number:
+            earlier, later = (given[i][1].name for i in sorted((index, source)))
+            raise InputError(f"{later} is held out, but has the same positions as {earlier}")
+        if recording.counts[own_frames].any():
+            kept[number].append(recording.select(own_frames))
+    return kept
 
 
 def _fingerprint(rule: kernels.Rule | None, config: ConfigDict, space: Space) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from hebbjax.models.model import Model
 from hebbjax.training import devices, loading
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.configs import check_config, get_config
+from hebbjax.training.extension import extend
 from hebbjax.training.loop import run_together
 from hebbjax.training.runs import Run, run_stages
 
@@ -30,6 +32,7 @@ def train(
     """Trains a model in `workdir` and returns it.
 
     Called again with the same arguments, it resumes, or changes nothing if the run is finished.
+    Called with more steps, it trains on.
 
     Args:
         recordings: What to learn from. `config.data.split` says which frames are held out.
@@ -42,9 +45,8 @@ def train(
         InputError: If the data or config cannot be used, or `workdir` holds anything else.
     """
     workdir, config = Path(workdir).expanduser(), _checked(config)
-    train_runs(
-        {workdir: Run.plan(open_recordings(recordings), config, rule, *_opened(validation, test))}
-    )
+    run = Run.plan(open_recordings(recordings), config, rule, *_opened(validation, test))
+    _train_or_extend({workdir: run})
     return loading.load_forecast_model(workdir)
 
 
@@ -68,8 +70,14 @@ def train_seeds(
     for seed in seeds:
         (own := copy.deepcopy(config)).seed = seed
         runs[workdir / f"seed-{seed}"] = Run.plan(given, own, rule, *held_out)
-    train_runs(runs)
+    _train_or_extend(runs)
     return list(map(loading.load_forecast_model, runs))
+
+
+def _train_or_extend(runs: Mapping[Path, Run]) -> None:
+    for folder, run in runs.items():
+        devices.on_leader(functools.partial(extend, folder, run.description))
+    train_runs(runs)
 
 
 def train_runs(runs: Mapping[Path, Run]) -> None:
@@ -85,6 +93,7 @@ def train_runs(runs: Mapping[Path, Run]) -> None:
             for folder, run in pending.items():
                 stack.enter_context(workdirs.claim(folder, run.description))
                 workdirs.save_test_recordings(folder, run.split.test)
+                workdirs.save_seen_frames(folder, run.seen)
 
         devices.on_leader(claim)
         for folder in pending:

@@ -15,28 +15,29 @@ import numpy as np
 from absl import logging
 from ml_collections import ConfigDict
 
-from hebbjax.data import save_recording
+from hebbjax.data import copies, save_recording
 from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
 from hebbjax.data.stored import Stored, open_recordings
 from hebbjax.errors import InputError
-from hebbjax.files import write_json
+from hebbjax.files import atomic_path, write_json
 from hebbjax.training import checkpoints
 from hebbjax.training.configs import settings_in_use
 
 FORMAT_VERSION = 2
 
-_RUN, _MODEL, TEST, _LOCK = "run.json", "model", "test", ".lock"
+RUN, MODEL, TEST, LOG, CHECKPOINTS = "run.json", "model", "test", "metrics.jsonl", "checkpoints"
+EARLIER, _SEEN, _LOCK = "earlier", "seen.npy", ".lock"
 _LIBRARIES = ("hebbjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
 def read_run(workdir: Path) -> dict[str, Any]:
     """The run's description, as `describe` made it."""
-    path = workdir / _RUN
+    path = workdir / RUN
     if not path.is_file():
-        inner = min([*workdir.glob(f"*/{_RUN}"), *workdir.glob(f"cells/*/*/{_RUN}")], default=None)
-        hint = f"; name a run inside it, such as {inner.parent}" if inner else ""
-        raise InputError(f"{workdir} is not a work directory: it has no {_RUN}{hint}")
+        inner = finished_runs(workdir)
+        hint = f"; name a run inside it, such as {inner[0]}" if inner else ""
+        raise InputError(f"{workdir} is not a work directory: it has no {RUN}{hint}")
     try:
         run = _from_json(path.read_text(encoding="utf-8"))
         version = run["hebbjax_workdir"]
@@ -50,6 +51,12 @@ def read_run(workdir: Path) -> dict[str, Any]:
     if version == 1:
         run["config"]["encoder"] |= {"winners": "distance", "data_share": 1.0}
     return run
+
+
+def finished_runs(folder: Path) -> list[Path]:
+    """The folder if it is a run, or else the seeds or the sweep's cells in it."""
+    found = [path for inner in (".", "*", "cells/*/*") for path in folder.glob(f"{inner}/{RUN}")]
+    return sorted(path.parent for path in found if (path.parent / MODEL).is_dir())
 
 
 def describe_run(
@@ -95,9 +102,9 @@ def label(recording: Stored) -> dict[str, Any]:
 
 def check_available(workdir: Path, run: dict[str, Any]) -> None:
     """Raises `InputError` unless `workdir` is new, empty, or holds this very run."""
-    if not (workdir / _RUN).exists():
+    if not (workdir / RUN).exists():
         check_unused(workdir)
-    elif difference := _first_difference(read_run(workdir), run):
+    elif difference := first_difference(read_run(workdir), run):
         raise InputError(f"{workdir} holds another run ({difference}); choose a new work directory")
 
 
@@ -122,17 +129,25 @@ def claim(workdir: Path, run: dict[str, Any]) -> Iterator[None]:
     """Locks `workdir`, with the run's description in it."""
     with lock(workdir):
         check_available(workdir, run)
-        if not (workdir / _RUN).exists():
-            write_json(workdir / _RUN, run, indent=2)
+        if not (workdir / RUN).exists():
+            write_json(workdir / RUN, run, indent=2)
         yield
+
+
+def check_in_place(workdir: Path) -> None:
+    """Writing on would make a second, partial run at the old path."""
+    if not (workdir / RUN).exists():
+        raise InputError(
+            f"{workdir} was moved or removed, so training stopped; run it again in its new place"
+        )
 
 
 def is_finished(workdir: Path) -> bool:
     """Whether it holds a whole model. Training rebuilds a damaged one from its checkpoints."""
-    if not (workdir / _MODEL).is_dir():
+    if not (workdir / MODEL).is_dir():
         return False
     try:
-        checkpoints.restore(workdir / _MODEL)
+        checkpoints.restore(workdir / MODEL)
     except InputError as error:
         logging.warning("%s; going back to before it", error)
         return False
@@ -140,16 +155,17 @@ def is_finished(workdir: Path) -> bool:
 
 
 def load_params(workdir: Path) -> dict[str, Any]:
-    if not (workdir / _MODEL).is_dir():
+    if not (workdir / MODEL).is_dir():
         raise InputError(f"training in {workdir} has not finished; run it again to resume")
     try:
-        return jax.device_put(checkpoints.restore(workdir / _MODEL))
+        return jax.device_put(checkpoints.restore(workdir / MODEL))
     except InputError as error:
         raise InputError(f"{error}; run the training again to rebuild it") from error
 
 
 def save_model(workdir: Path, params: dict[str, Any]) -> None:
-    checkpoints.save(workdir / _MODEL, params)
+    check_in_place(workdir)
+    checkpoints.save(workdir / MODEL, params)
 
 
 def save_test_recordings(workdir: Path, test: Sequence[Stored]) -> None:
@@ -166,12 +182,23 @@ def load_test_recordings(workdir: Path) -> list[Stored]:
     return [dataclasses.replace(file, name=name) for file, name in zip(files, names, strict=True)]
 
 
-def trained_on(workdir: Path) -> set[str]:
-    """The position digests of the recordings that gave any training or validation frames."""
-    return {data["positions_digest"] for data in read_run(workdir)["data"] if not data["test_only"]}
+def save_seen_frames(workdir: Path, seen: copies.Fingerprints) -> None:
+    with atomic_path(workdir / _SEEN) as partial:
+        np.save(partial, seen)
 
 
-def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
+def trained_on(workdir: Path, recordings: Sequence[Stored]) -> list[bool]:
+    """Whether each recording gave training or validation frames, or overlaps one that did."""
+    if (workdir / _SEEN).exists():
+        seen = np.load(workdir / _SEEN)
+        return [copies.overlap(recording.fingerprints, seen) for recording in recordings]
+    # Up to format version 2, a run may know its data only by these.
+    digests = {d["positions_digest"] for d in read_run(workdir)["data"] if not d["test_only"]}
+    return [recording.positions_digest in digests for recording in recordings]
+
+
+def first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """What tells two runs apart, in words, or "" if they are the same run."""
     if old.get("custom_rule") != new.get("custom_rule"):
         return "its learning rule differs"
     if old.get("explicit_split") != new.get("explicit_split"):

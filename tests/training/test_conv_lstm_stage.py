@@ -72,6 +72,7 @@ def test_validation_is_the_cross_entropy_of_the_next_rasterised_frames(stage, sp
 
 
 def test_training_beats_the_untrained_network_on_held_out_frames(config, stage, split, tmp_path):
+    (tmp_path / "run.json").touch()
     trained = run_stage(stage, tmp_path, jax.random.key(1))
     assert cross_entropy(trained, split.test) < 0.5 * cross_entropy(stage.params, split.test)
     model = FrameModel(config, SPACE, {"convlstm": trained})

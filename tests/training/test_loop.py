@@ -57,6 +57,11 @@ def counting_stage(**changes):
     return dataclasses.replace(stage, **changes)
 
 
+@pytest.fixture(autouse=True)
+def any_folder_is_a_work_directory(monkeypatch):
+    monkeypatch.setattr(progress, "check_in_place", lambda workdir: None)
+
+
 def logged(workdir):
     return [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
 

@@ -54,7 +54,7 @@ def tally(
     tallies = []
     for inputs, keys, outputs, fired in _forward(layers, points, mask, k, win_by):
         neurons = keys.shape[1]
-        firings = pool(by_set(outputs.columns), by_set(fired).astype(jnp.int32), neurons, "add")
+        firings = pool(by_set(outputs.columns), by_set(fired).astype(jnp.float32), neurons, "add")
         nearest = nearest_key(keys.reshape(*mask.shape, neurons), tags[..., None])
         inputs = Sparse(*(by_set(part).swapaxes(0, 1) for part in inputs))
         tallies.append(Tally(firings, nearest, inputs))
