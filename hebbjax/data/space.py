@@ -81,15 +81,6 @@ class Space:
             self._check_spacing(recording.load() if isinstance(recording, Stored) else recording)
         return recording
 
-    def _check_spacing(self, recording: Recording) -> None:
-        """Coarser frames make the steps longer, and unlike a finer unit leave the scene's size."""
-        usual = _OTHER_PACE * self.stride * max(1, recording.width / self.scale)
-        if (stride := measure_stride([recording]) or 0) > usual:
-            raise InputError(
-                f"{recording.name} moves about {stride:.3g} a frame, but the model's data moved "
-                f"{self.stride:.3g}; bring it to the frame spacing that the model was trained on"
-            )
-
     def stride_of(self, history: Recording) -> float:
         """`stride`, or the history's own if it moves on another scale and no label denies that."""
         if self.unit and history.unit and self.spacing and history.spacing:
@@ -102,19 +93,21 @@ class Space:
         """False for positions that look as if they were in a finer unit, and are not labelled."""
         return bool(self.unit and recording.unit) or recording.width <= _OTHER_UNIT * self.scale
 
-    def check_size(self, recording: Recording) -> None:
-        if not self.holds(recording):
+    def check_scale(self, recording: Recording, *, is_moving: bool = False) -> None:
+        """For a model that reads absolute positions. Only motion can show a coarser unit."""
+        if not self.holds(recording) or (is_moving and self.stride_of(recording) < self.stride):
             raise InputError(
                 f"{recording.name} is {recording.width:.3g} across, but the model's data was "
                 f"{self.scale:.3g}; convert it to the model's unit of length"
             )
 
-    def check_pace(self, history: Recording) -> None:
-        """Raises `InputError` for motion that looks as if it had another unit or spacing."""
-        if (stride := self.stride_of(history)) != self.stride:
+    def _check_spacing(self, recording: Recording) -> None:
+        """Coarser frames make the steps longer, and unlike a finer unit leave the scene's size."""
+        usual = _OTHER_PACE * self.stride * max(1, recording.width / self.scale)
+        if (stride := measure_stride([recording]) or 0) > usual:
             raise InputError(
-                f"{history.name} moves about {stride:.3g} a frame, but the model's data moved "
-                f"{self.stride:.3g}; convert it to the model's unit of length and frame spacing"
+                f"{recording.name} moves about {stride:.3g} a frame, but the model's data moved "
+                f"{self.stride:.3g}; bring it to the frame spacing that the model was trained on"
             )
 
 

@@ -16,6 +16,9 @@ _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)  # In seconds from 1970.
 _DAY = SECONDS_PER_UNIT["d"]
 _TOO_LATE_FOR_SECONDS = 1e11  # The year 5138 in seconds from 1970, but 1973 in milliseconds.
 _SERIAL_DATES = (25_569, 73_050)  # A spreadsheet's numbers for the years 1970 to 2099.
+# Seconds since midnight look the same, so coarse steps count only from 2000 to 2035.
+_RECENT_DATES = range(36_526, 49_675)
+_CALENDAR_MINUTES = (2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440)
 _FASTEST_PLAUSIBLE_STEP = 1e-3
 
 UNKNOWN_OWNER = -1
@@ -140,9 +143,12 @@ def _likelier_unit(times: Float[np.ndarray, " rows"]) -> str:
     """The unit that numbers too large, or too finely spaced, for seconds probably have."""
     if (first := times.min()) >= _TOO_LATE_FOR_SECONDS:
         return "ms" if first < 1e14 else "us" if first < 1e17 else "ns"
-    if _SERIAL_DATES[0] <= first <= times.max() <= _SERIAL_DATES[1]:
-        steps = np.diff(np.unique(times))
-        if len(steps) and np.median(steps) < 0.9 * _FASTEST_PLAUSIBLE_STEP:
+    if _SERIAL_DATES[0] <= first < times.max() <= _SERIAL_DATES[1]:
+        step = np.median(np.diff(np.unique(times)))
+        is_calendar_step = np.isclose(step * _DAY / 60, _CALENDAR_MINUTES, rtol=5e-3).any()
+        if step < 0.9 * _FASTEST_PLAUSIBLE_STEP or (
+            is_calendar_step and int(first) in _RECENT_DATES
+        ):
             return "d"
     return ""
 

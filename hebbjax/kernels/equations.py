@@ -54,7 +54,7 @@ def forward(
         drives, distances = (_from_products if depth else _from_differences)(w, x)
         winners = k_winners(distances if win_by == "distance" else -drives, k)
         won = sum(winners[..., rank, None] == jnp.arange(len(w))[None, None] for rank in range(k))
-        x = won.astype(x.dtype) * activation(drives)
+        x = jnp.asarray(won, x.dtype) * activation(drives)
         yield LayerPass(distances, winners, x)
 
 

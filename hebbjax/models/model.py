@@ -140,7 +140,7 @@ class Model(abc.ABC):
         return recording
 
     def _encode(self, recording: Recording) -> Float[np.ndarray, "frames neurons"]:
-        self.space.check_size(recording)
+        self.space.check_scale(recording)
         return self.encode_sets(recording.frames())
 
     def encode_sets(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
@@ -166,7 +166,7 @@ class RollingModel(Model):
     needs_counts: ClassVar[bool] = True
 
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        self.space.check_pace(history)
+        self.space.check_scale(history, is_moving=True)
         outputs = self._roll(history, len(history) + len(counts) - 1)
         return self._to_points(outputs[len(history) - 1 :], counts, seed)
 

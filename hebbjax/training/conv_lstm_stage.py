@@ -53,7 +53,8 @@ class ConvLstmLearner(AdamLearner):
         """A product of rows and columns, since a scatter would be contended where points crowd."""
         pixels, mask = table.padded(frames)
         rows, columns = (
-            jax.nn.one_hot(x, self.size) for x in jnp.divmod(pixels[..., 0], self.size)
+            jax.nn.one_hot(x, self.size, dtype=jnp.float32)
+            for x in jnp.divmod(pixels[..., 0], self.size)
         )
         return jnp.minimum(jnp.einsum("fpy,fpx->fyx", rows * mask[..., None], columns), 1)
 

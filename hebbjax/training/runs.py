@@ -134,7 +134,8 @@ def run_stages(
 
 def _without_copies(*parts: Sequence[Stored]) -> list[list[Stored]]:
     """Frames given twice are kept once, or they could be both trained and tested on."""
-    given = [(number, recording) for number, part in enumerate(parts) for recording in part]
+    distinct = [{r.positions_digest: r for r in part}.values() for part in parts]
+    given = [(number, recording) for number, part in enumerate(distinct) for recording in part]
     copies = find_copies([recording.fingerprints for _, recording in given])
     kept: list[list[Stored]] = [[] for _ in parts]
     for index, (number, recording) in enumerate(given):

@@ -187,13 +187,15 @@ def save_seen_frames(workdir: Path, seen: copies.Fingerprints) -> None:
         np.save(partial, seen)
 
 
-def trained_on(workdir: Path, recordings: Sequence[Stored]) -> list[bool]:
-    """Whether each recording gave training or validation frames, or overlaps one that did."""
+def trained_on(workdir: Path, recordings: Sequence[Stored]) -> list[bool | None]:
+    """Whether each recording overlaps the training or validation data. A shared run cannot tell."""
+    if not (data := read_run(workdir)["data"]):
+        return [None] * len(recordings)
     if (workdir / _SEEN).exists():
         seen = np.load(workdir / _SEEN)
         return [copies.overlap(recording.fingerprints, seen) for recording in recordings]
     # Up to format version 2, a run may know its data only by these.
-    digests = {d["positions_digest"] for d in read_run(workdir)["data"] if not d["test_only"]}
+    digests = {d["positions_digest"] for d in data if not d["test_only"]}
     return [recording.positions_digest in digests for recording in recordings]
 
 

@@ -101,7 +101,7 @@ def test_falling_times_are_asked_about(read):
 
 @pytest.mark.parametrize(
     ("first", "step", "unit", "spacing"),
-    [(1.7e12, 250, "ms", 0.25), (45_000.5, 1 / 86_400, "d", 1)],
+    [(1.7e12, 250, "ms", 0.25), (45_000.5, 1 / 86_400, "d", 1), (45_000, 1 / 24, "d", 3600)],
 )
 def test_times_that_cannot_be_seconds_are_asked_about(read, first, step, unit, spacing):
     text = walkers("time,id,x,y", "{f:.12f},{i},{x},{y}", first + step * np.arange(5))

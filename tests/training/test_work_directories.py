@@ -1,6 +1,5 @@
 """Training on, moving and sharing a run."""
 
-import os
 import shutil
 import socket
 
@@ -60,12 +59,12 @@ def test_a_shared_run_works_and_names_nothing_private(skirmish, paper_run, run_h
         shutil.copytree(paper_run, tmp_path / "sweep" / cell)
     run_hebbjax("share", "--workdir=sweep", "--out=public", cwd=tmp_path)
     copy = tmp_path / "public/cells/seed-0/b"
-    assert sorted(os.listdir(copy)) == ["metrics.jsonl", "model", "run.json"]
+    assert {path.name for path in copy.iterdir()} == {"metrics.jsonl", "model", "run.json"}
     content = b"".join(p.name.encode() + p.read_bytes() for p in copy.rglob("*") if p.is_file())
     for private in (skirmish.name, skirmish.digest(), socket.gethostname(), paper_run.parent.name):
         assert private.encode() not in content
     assert_same(hebbjax.load(copy), hebbjax.load(paper_run))
-    assert hebbjax.evaluate(copy, skirmish.select(slice(12)))["windows"] == 3
+    assert hebbjax.evaluate(copy, skirmish.select(slice(12)))["data"][0]["trained_on"] is None
     with pytest.raises(InputError, match="holds other files"):
         hebbjax.share(paper_run, tmp_path / "public")
 
