@@ -9,12 +9,12 @@ Running it again fetches only what is missing or damaged.
 from absl import flags
 
 from hebbjax import cli
-from hebbjax.data import download, public_sets
+from hebbjax.data.public import download, manifest
 from hebbjax.errors import InputError
 
 _OUT = flags.DEFINE_string("out", None, "The folder for the data.")
 _SETS = flags.DEFINE_list(
-    "sets", ",".join(download.DEFAULT_SETS), f"Any of {', '.join(public_sets.SETS)}; or all."
+    "sets", ",".join(download.DEFAULT_SETS), f"Any of {', '.join(manifest.SETS)}; or all."
 )
 _MIRROR = flags.DEFINE_string(
     "mirror", download.GITHUB, "A server that has each file at OWNER/REPOSITORY/COMMIT/PATH."

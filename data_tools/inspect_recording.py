@@ -6,7 +6,8 @@ hebbjax inspect --data='games/*.npz' --json
 
 from absl import flags
 
-from hebbjax import cli, data_flags
+from hebbjax import cli
+from hebbjax.cli import data_flags
 from hebbjax.data.summary import format_summary
 lazy from hebbjax.report.recording_picture import write_picture
 

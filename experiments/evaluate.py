@@ -16,12 +16,13 @@ from absl import flags
 from tqdm import tqdm
 
 import hebbjax
-from hebbjax import InputError, cli, data_flags
+from hebbjax import InputError, cli
+from hebbjax.cli import data_flags
 lazy from hebbjax.report.figures import picture_path
 lazy from hebbjax.report.scores import format_evaluation
-lazy from hebbjax.report.win_charts import write_score_plot
-lazy from hebbjax.report.win_tables import format_win_scores
-lazy from hebbjax.training.loading import predicts_wins
+lazy from hebbjax.training.workdir import predicts_wins
+lazy from hebbjax.win.report.charts import write_score_plot
+lazy from hebbjax.win.report.tables import format_win_scores
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.")

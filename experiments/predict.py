@@ -8,7 +8,8 @@ from typing import Any
 
 from absl import flags
 
-from hebbjax import cli, data_flags
+from hebbjax import cli
+from hebbjax.cli import data_flags
 lazy from hebbjax.report.forecast_files import write_forecast
 
 flags.adopt_module_key_flags(data_flags)

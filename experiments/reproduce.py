@@ -10,12 +10,13 @@ import functools
 from absl import flags
 
 import hebbjax
-from hebbjax import cli, config_flag, data_flags
-from hebbjax.training import sweep_configs
+from hebbjax import cli
+from hebbjax.cli import config_flag, data_flags
+from hebbjax.reproduction import configs
 
 flags.adopt_module_key_flags(data_flags)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the sweep.", required=True)
-_CONFIG = config_flag.define(sweep_configs.get_sweep_config, sweep_configs.SWEEP_NAMES)
+_CONFIG = config_flag.define(configs.get_sweep_config, configs.SWEEP_NAMES)
 flags.declare_key_flag(_CONFIG)
 
 

@@ -6,13 +6,15 @@ hebbjax train --data=a.csv,b.csv --test=c.csv --workdir=runs/c
 """
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
 import hebbjax
-from hebbjax import cli, config_flag, data_flags
+from hebbjax import cli
+from hebbjax.cli import config_flag, data_flags
 from hebbjax.data.stored import open_recordings
 from hebbjax.training import configs
 lazy from hebbjax.report.scores import format_split
@@ -35,6 +37,8 @@ flags.register_validator(
 
 
 def main() -> None:
+    if "." in _CONFIG.value.encoder.rule:
+        sys.path.append("")  # The rule may be in the current folder.
     join_processes(_COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value)
     data, workdir = data_flags.open_data(), Path(_WORKDIR.value)
     held_out: dict[str, Any] = {

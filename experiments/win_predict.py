@@ -8,7 +8,7 @@ from absl import flags
 from tqdm import tqdm
 
 from hebbjax import cli
-lazy from hebbjax.report.win_files import write_win_predictions
+lazy from hebbjax.win.report.files import write_win_predictions
 
 _REPLAYS = flags.DEFINE_string("replays", None, "A replay, or a folder of them.", required=True)
 _OUT = flags.DEFINE_string("out", None, "The table (.csv). A lone replay's chart goes beside it.")

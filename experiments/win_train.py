@@ -10,12 +10,13 @@ from absl import flags
 from tqdm import tqdm
 
 import hebbjax
-from hebbjax import cli, config_flag
-from hebbjax.training import win_configs
+from hebbjax import cli
+from hebbjax.cli import config_flag
+from hebbjax.win import configs
 
 _REPLAYS = flags.DEFINE_string("replays", None, "A folder of replays.", required=True)
 _WORKDIR = flags.DEFINE_string("workdir", None, "A new folder for the run.", required=True)
-_CONFIG = config_flag.define(win_configs.get_win_config, win_configs.WIN_CONFIG_NAMES)
+_CONFIG = config_flag.define(configs.get_win_config, configs.WIN_CONFIG_NAMES)
 flags.declare_key_flag(_CONFIG)
 
 

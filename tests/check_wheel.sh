@@ -29,8 +29,8 @@ import hebbjax
 
 package = resources.files("hebbjax")
 assert package.is_relative_to(sys.prefix), package
-for name in ("py.typed", "data/public_files.csv", "report/paper_page.html"):
+for name in ("py.typed", "data/public/files.csv", "reproduction/report/page.html"):
     assert (package / name).is_file(), name
-hebbjax.load(package / "pretrained" / "win")
+hebbjax.load(package / "win" / "pretrained")
 print("The wheel works.")
 PYTHON

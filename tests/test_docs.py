@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hebbjax.training import configs
+from hebbjax.training import catalogue, configs
 from tests.conftest import REPOSITORY, TINY_SETTINGS
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -32,6 +32,8 @@ def pages_with(language):
 def test_python_examples_run(page, request, skirmish, tmp_path, monkeypatch):
     code = "\n".join(blocks(page, "python"))
     monkeypatch.chdir(tmp_path)
+    if "MODELS" in code:  # So that the entry is taken out again.
+        monkeypatch.setitem(catalogue.MODELS, "drift", None)
     if "SC2Replay" in code:
         game = request.getfixturevalue("real_data") / "replays/assorted/c0d1a58ab45184c2.SC2Replay"
         (tmp_path / "replays/tournament/cheeseadelphia").mkdir(parents=True)

@@ -10,16 +10,17 @@ from ml_collections import ConfigDict
 
 from hebbjax.benchmark.workloads import Shape
 from hebbjax.data import Recording
-from hebbjax.data.sc2.events import ACTIONS
-from hebbjax.data.sc2.timeline import STATS, STINT, Timeline
+from hebbjax.data.sc2.replay.events import ACTIONS
 from hebbjax.data.stored import Stored
 from hebbjax.training import loading
 from hebbjax.training.configs import get_config
 from hebbjax.training.loop import run_epoch
 from hebbjax.training.runs import Run, run_stages
-from hebbjax.training.stage import Stage
-from hebbjax.training.win_configs import get_win_config
-from hebbjax.training.win_stages import Samples, WinData, win_stage
+from hebbjax.training.stages.stage import Stage
+from hebbjax.win.configs import get_win_config
+from hebbjax.win.games.timeline import STATS, STINT, Timeline
+from hebbjax.win.loading import load_win_model
+from hebbjax.win.stages import Samples, WinData, win_stage
 
 STEPS = {
     "settling": 20,
@@ -80,10 +81,10 @@ def build_forecast(name: str, shape: Shape) -> Callable[[], Any]:
         loops = 160 * np.arange(126)
         stats, actions = (np.ones((len(loops), 2, len(names))) for names in (STATS, ACTIONS))
         game = Timeline(loops, stats, actions, np.zeros(4_000, STINT), ("scv",), ("", ""), 1, "")
-        return functools.partial(loading.load_win_model().predict, game)
+        return functools.partial(load_win_model().predict, game)
     run, stages = _untrained(FORECASTS[name], shape)
     params = jax.device_put({name: stage.params for name, stage in stages.items()})
-    model = loading.model_class(run.config.model)(run.config, run.space, params)
+    model = loading.build_model(run.config, run.space, params)
     return functools.partial(model.predict, run.split.test[0].load().frames(0, 25), 25)
 
 

@@ -11,9 +11,9 @@ from jaxtyping import Bool, Float
 
 from hebbjax import kernels
 from hebbjax.data.recording import offsets_of
-from hebbjax.training.batches import FrameTable, Sampler, StageData
-from hebbjax.training.hebbian_stage import HebbianLearner
 from hebbjax.training.loop import run_epoch
+from hebbjax.training.stages.batches import FrameTable, Sampler, StageData
+from hebbjax.training.stages.encoder import HebbianLearner
 
 KERNELS = ("kwta", "encode", "step", "epoch", "chamfer")
 
@@ -88,7 +88,7 @@ def _epoch(
     table = FrameTable(points[mask], offsets_of(sizes).astype(np.int32), shape.points)
     sampler = Sampler.of(np.arange(len(sizes)), sizes, shape.batch)
     data = StageData(table, sampler, table, np.zeros(1, np.int32), key)
-    learner = HebbianLearner(shape.k, "distance", kernels.activity_rule, 0.01)
+    learner = HebbianLearner(shape.k, "distance", kernels.as_rule("activity"), 0.01)
 
     def epoch(learner: HebbianLearner, live: Any, *rest: Any) -> kernels.Weights:
         (weights, _), _ = run_epoch(learner, jax.tree.map(jnp.array, live), *rest)
@@ -96,5 +96,10 @@ def _epoch(
 
     draw = jax.vmap(lambda step: sampler.draw(jax.random.fold_in(key, step)))
     order = np.asarray(draw(np.arange(shape.epoch_steps)), np.int64)
-    arguments = learner, *jax.device_put(((weights, ()), data, key)), 0, shape.epoch_steps
+    arguments = (
+        learner,
+        *jax.device_put(((weights, [()] * len(weights)), data, key)),
+        0,
+        shape.epoch_steps,
+    )
     return Kernel(epoch, arguments, (weights, points, mask, order))

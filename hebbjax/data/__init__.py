@@ -5,7 +5,7 @@ from hebbjax.data.simulator import simulate
 from hebbjax.data.sources import read_recording, read_recordings
 from hebbjax.data.storage import load_recording, save_recording
 from hebbjax.data.summary import summarise
-from hebbjax.data.table_columns import TableOptions
+from hebbjax.data.tables.columns import TableOptions
 
 __all__ = [
     "MAP_CELLS",

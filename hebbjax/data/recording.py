@@ -133,9 +133,14 @@ class Recording:
         return np.diff(self.offsets)
 
     @property
+    def extent(self) -> Float[np.ndarray, "2 dim"]:
+        """The corners of the box around all points."""
+        return extent(self.points)
+
+    @property
     def width(self) -> float:
-        """The longest side of the box around all points."""
-        return float(np.ptp(extent(self.points), axis=0).max())
+        """The longest side of that box."""
+        return float(np.ptp(self.extent, axis=0).max())
 
     def rows(self, frame: int) -> slice:
         """The rows of `points`, `ids`, `owners` and `types` that belong to `frame`."""

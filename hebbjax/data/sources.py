@@ -8,10 +8,10 @@ from typing import Any, Protocol, runtime_checkable
 
 from hebbjax.data import storage
 from hebbjax.data.recording import Recording
-from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
+from hebbjax.data.tables.columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
 lazy from hebbjax.data.sc2.wide_games import is_wide_game, read_wide_game
-lazy from hebbjax.data.tables import read_data_frame, read_table
+lazy from hebbjax.data.tables.reader import read_data_frame, read_table
 
 SUFFIXES = (storage.SUFFIX, ".csv", ".tsv", ".txt", ".dat", ".parquet")
 """The files that are taken from a folder."""

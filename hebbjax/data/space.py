@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float
 
-from hebbjax.data.linking import measure_recent_stride, measure_stride
 from hebbjax.data.recording import LABEL_FIELDS, MAP_CELLS, Recording, extent
 from hebbjax.data.stored import Stored
+from hebbjax.data.tracking.linking import measure_recent_stride, measure_stride
 from hebbjax.errors import InputError
 
 _MAP_SCALE = 255.0
@@ -21,6 +21,7 @@ _OTHER_UNIT, _OTHER_PACE = 8.0, 2.5
 # A smaller share of the playing time than this does not get to thin all the rest.
 _LEAST_COARSE_SHARE = 0.1
 _FRAMES_TO_JUDGE_PACE = 30
+_FARTHEST_DRAWN = 2.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,16 +91,29 @@ class Space:
         return own if is_smaller or own > _OTHER_PACE * self.stride else self.stride
 
     def holds(self, recording: Recording | Stored) -> bool:
-        """False for positions that look as if they were in a finer unit, and are not labelled."""
-        return bool(self.unit and recording.unit) or recording.width <= _OTHER_UNIT * self.scale
+        """Whether it lies near enough to the training data for a model to draw points there."""
+        offsets = np.abs(self.to_model(recording.extent) - 0.5)
+        return not recording.counts.any() or bool(offsets.max() <= _FARTHEST_DRAWN)
 
-    def check_scale(self, recording: Recording, *, is_moving: bool = False) -> None:
-        """For a model that reads absolute positions. Only motion can show a coarser unit."""
+    def check_size(self, recording: Recording) -> None:
+        """Raises `InputError` for unlabelled positions that seem to be in a finer unit."""
+        if not (self.unit and recording.unit) and recording.width > _OTHER_UNIT * self.scale:
+            raise self._elsewhere(recording)
+
+    def check_drawable(self, recording: Recording, *, is_moving: bool = False) -> None:
+        """Raises `InputError` unless `holds`. Only motion can show a coarser unit."""
         if not self.holds(recording) or (is_moving and self.stride_of(recording) < self.stride):
-            raise InputError(
-                f"{recording.name} is {recording.width:.3g} across, but the model's data was "
-                f"{self.scale:.3g}; convert it to the model's unit of length"
-            )
+            raise self._elsewhere(recording)
+
+    def _elsewhere(self, recording: Recording) -> InputError:
+        ours, theirs = (
+            " to ".join(f"({', '.join(f'{x:.3g}' for x in corner)})" for corner in box)
+            for box in (self.to_data(np.outer([0, 1], np.ones(self.dim))), recording.extent)
+        )
+        return InputError(
+            f"{recording.name} spans {theirs}, but the model's data lay within {ours}; convert it "
+            "to the model's unit of length and origin"
+        )
 
     def _check_spacing(self, recording: Recording) -> None:
         """Coarser frames make the steps longer, and unlike a finer unit leave the scene's size."""
@@ -111,9 +125,11 @@ class Space:
             )
 
 
-def align(recordings: Sequence[Stored], spacing: float | None = None) -> list[Stored]:
+def align(
+    recordings: Sequence[Stored], spacing: float | None = None, window: int = 1
+) -> list[Stored]:
     """Brings recordings to one frame spacing, by default their widest, and checks their units."""
-    spacing = spacing or _widest_spacing(recordings)
+    spacing = spacing or _widest_spacing(recordings, window)
     first = next((recording for recording in recordings if recording.unit), recordings[0])
     for recording in recordings:
         _check_units(recording, first.dim, first.unit, first.name)
@@ -123,11 +139,13 @@ def align(recordings: Sequence[Stored], spacing: float | None = None) -> list[St
     return aligned
 
 
-def _widest_spacing(recordings: Sequence[Stored]) -> float | None:
+def _widest_spacing(recordings: Sequence[Stored], window: int) -> float | None:
     spacings = np.array([recording.spacing or 0 for recording in recordings])
     seconds = spacings * [len(recording) for recording in recordings]
     coarse, widest = recordings[spacings.argmax()], float(spacings.max())
-    if seconds[spacings > widest / 1.5].sum() < _LEAST_COARSE_SHARE * seconds.sum():
+    is_coarse = spacings > widest / 1.5
+    least = max(_LEAST_COARSE_SHARE * seconds.sum(), window * widest)
+    if spacings[~is_coarse].any() and seconds[is_coarse].sum() < least:
         raise InputError(
             f"{coarse.name} has only {len(coarse)} frames, {widest:.6g} s apart, and all other "
             f"data would be thinned to it; leave it out, or set --config.data.spacing={widest:.6g}"

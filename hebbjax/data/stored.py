@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Int, UInt64
+from jaxtyping import Float, Int, UInt64
 
 from hebbjax.data import sources
 from hebbjax.data.copies import frame_fingerprints
 from hebbjax.data.recording import Origin, Recording
 from hebbjax.data.sources import DataFrame, Source
-from hebbjax.data.table_columns import DEFAULT_OPTIONS, TableOptions
+from hebbjax.data.tables.columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
 
 SHARD_POINTS = 4_000_000
@@ -24,7 +24,7 @@ SHARD_POINTS = 4_000_000
 class Stored:
     """All about a recording but its points, which `load` fetches. Fields are as in `Recording`.
 
-    A selection keeps the digests and the width of the whole.
+    A selection keeps the digests and the extent of the whole.
     """
 
     load: Callable[[], Recording]
@@ -36,6 +36,7 @@ class Stored:
     ticks: Int[np.ndarray, " frames"]
     counts: Int[np.ndarray, " frames"]
     fingerprints: UInt64[np.ndarray, " frames"]
+    extent: Float[np.ndarray, "2 dim"]
     width: float
     digest: str
     positions_digest: str
@@ -43,7 +44,7 @@ class Stored:
     @classmethod
     def of(cls, recording: Recording, load: Callable[[], Recording] | None = None) -> Self:
         """Without `load`, it holds on to the recording."""
-        shared = ("name", "origin", "spacing", "unit", "dim", "ticks", "counts", "width")
+        shared = ("name", "origin", "spacing", "unit", "dim", "ticks", "counts", "extent", "width")
         return cls(
             load=load or (lambda: recording),
             fingerprints=frame_fingerprints(recording),

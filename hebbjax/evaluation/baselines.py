@@ -3,8 +3,8 @@
 import numpy as np
 
 from hebbjax.data import Recording
-from hebbjax.data.linking import link
-from hebbjax.data.tracks import Tracks
+from hebbjax.data.tracking.linking import link
+from hebbjax.data.tracking.tracks import Tracks
 from hebbjax.models.model import PointSets
 
 _LINKED_FRAMES = 8

@@ -12,7 +12,7 @@ from jaxtyping import Int
 from hebbjax import kernels
 from hebbjax.data import Recording
 from hebbjax.data.stored import Data, Stored, open_recordings
-from hebbjax.data.tracks import future_positions
+from hebbjax.data.tracking.tracks import future_positions
 from hebbjax.data.windows import forecast_moments, history_at, pad_frames, spread_frames, visit
 from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
@@ -153,8 +153,8 @@ def _worse_metrics(
 
 
 def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | None:
-    """The mean loss of drawing frames from their codes, or None if they can have no codes."""
-    if "encoder" not in model.params or not all(map(model.space.holds, recordings)):
+    """The mean loss of drawing frames from their codes, or None if the model cannot."""
+    if not model.has_trained("decoder") or not all(map(model.space.holds, recordings)):
         return None
     frames = spread_sets(recordings)
     drawn = model.decode(model.encode_sets(frames), list(map(len, frames)))

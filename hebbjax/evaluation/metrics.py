@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial import cKDTree
 
-from hebbjax.data.geometry import length, search_tree
 from hebbjax.data.space import Space
+from hebbjax.data.tracking.geometry import length, search_tree
 from hebbjax.errors import InputError
 from hebbjax.models.model import PointSets
 

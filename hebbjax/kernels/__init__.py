@@ -5,27 +5,28 @@ from hebbjax.kernels._convolution import Convolution, direct_convolution, tiled_
 from hebbjax.kernels._devices import BATCH_AXIS, across_devices
 from hebbjax.kernels._encoder import Weights, encode, encode_dense, init_weights, k_winners
 from hebbjax.kernels._hebbian import (
-    Response,
-    Rule,
-    activity_rule,
     hebbian_step,
-    instar_rule,
+    init_from_data,
+    init_state,
     objective,
-    respond,
+    rule_step,
+    settling_step,
 )
-from hebbjax.kernels._settling import SettlingState, init_from_data, settling_step
+from hebbjax.kernels._response import Response, respond
 from hebbjax.kernels.equations import Winners
+from hebbjax.kernels.rules import Rule, RuleLike, activity_rule, as_rule, instar_rule
 
 __all__ = [
     "BATCH_AXIS",
     "Convolution",
     "Response",
     "Rule",
-    "SettlingState",
+    "RuleLike",
     "Weights",
     "Winners",
     "across_devices",
     "activity_rule",
+    "as_rule",
     "chamfer",
     "chamfer_per_point",
     "direct_convolution",
@@ -33,11 +34,13 @@ __all__ = [
     "encode_dense",
     "hebbian_step",
     "init_from_data",
+    "init_state",
     "init_weights",
     "instar_rule",
     "k_winners",
     "objective",
     "respond",
+    "rule_step",
     "settling_step",
     "tiled_convolution",
 ]

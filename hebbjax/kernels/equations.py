@@ -41,6 +41,7 @@ class Tally(NamedTuple):
 
 
 class LayerPass(NamedTuple):
+    drives: Float[Array, "batch points neurons"]
     distances: Float[Array, "batch points neurons"]
     winners: Int[Array, "batch points k"]
     outputs: Float[Array, "batch points neurons"]
@@ -55,7 +56,7 @@ def forward(
         winners = k_winners(distances if win_by == "distance" else -drives, k)
         won = sum(winners[..., rank, None] == jnp.arange(len(w))[None, None] for rank in range(k))
         x = jnp.asarray(won, x.dtype) * activation(drives)
-        yield LayerPass(distances, winners, x)
+        yield LayerPass(drives, distances, winners, x)
 
 
 def activation(drives: Float[Array, "*points neurons"]) -> Float[Array, "*points neurons"]:
@@ -91,7 +92,7 @@ def tally(
 ) -> list[Tally]:
     """For each neuron, how often it fired (equation 6) and its nearest point (equation 3)."""
     inputs, tallies = Sparse(lax.broadcasted_iota(jnp.int32, points.mT.shape, 1), points.mT), []
-    for distances, winners, outputs in forward(weights, points, k, win_by):
+    for _, distances, winners, outputs in forward(weights, points, k, win_by):
         firings = jnp.sign(outputs).sum(axis=1)
         nearest = nearest_point(jnp.where(mask[..., None], distances, jnp.inf), tags[..., None])
         tallies.append(Tally(firings, nearest, inputs))

@@ -84,9 +84,9 @@ def _roll(
         (cell, hidden, predicted), (image, seen) = carry, given
         x = jnp.concatenate([jnp.where(seen, image, predicted)[..., None], hidden], axis=-1)
         drive = checkpoint_name(to_gates(x) + gates["bias"][None, None, None], "stored")
-        write, keep, news, show = jnp.split(drive, 4, axis=-1)
-        cell = nn.sigmoid(keep) * cell + nn.sigmoid(write) * jnp.tanh(news)
-        hidden = nn.sigmoid(show) * jnp.tanh(cell)
+        input_gate, forget_gate, candidate, output_gate = jnp.split(drive, 4, axis=-1)
+        cell = nn.sigmoid(forget_gate) * cell + nn.sigmoid(input_gate) * jnp.tanh(candidate)
+        hidden = nn.sigmoid(output_gate) * jnp.tanh(cell)
         logits = checkpoint_name(to_logits(hidden)[..., 0] + output["bias"][0], "stored")
         return (cell, hidden, nn.sigmoid(logits)), logits
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
@@ -19,7 +19,7 @@ class Encoder:
     """How weights turn a set into a code. `winners` is "distance", "dot", or "all" for no k-WTA."""
 
     k: int
-    winners: Any
+    winners: kernels.Winners | Literal["all"]
 
     @staticmethod
     def of(settings: ConfigDict) -> Encoder:

@@ -23,9 +23,7 @@ class FrameModel(RollingModel):
     pixels starts again from the most probable.
     """
 
-    @property
-    def needed_stages(self) -> tuple[str, ...]:
-        return ("convlstm",)
+    needed_stages = ("convlstm",)
 
     def _roll(self, history: Recording, length: int) -> Float[np.ndarray, "time size size"]:
         settings = self.config.convlstm

@@ -52,9 +52,9 @@ class LatentLSTM(nn.Module):
         def step(state: _State, now: tuple[Array, Array]) -> tuple[_State, Array]:
             (cell, hidden), (drive, seen) = state, now
             gates = drive + hidden @ jnp.where(seen, of_state, fed_back)
-            admit, keep, news, show = jnp.split(gates, 4, axis=1)
-            cell = nn.sigmoid(keep) * cell + nn.sigmoid(admit) * jnp.tanh(news)
-            hidden = nn.sigmoid(show) * jnp.tanh(cell)
+            input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=1)
+            cell = nn.sigmoid(forget_gate) * cell + nn.sigmoid(input_gate) * jnp.tanh(candidate)
+            hidden = nn.sigmoid(output_gate) * jnp.tanh(cell)
             return (cell, hidden), hidden
 
         def roll(unroll: int) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 from ml_collections import ConfigDict
 from numpy.typing import ArrayLike
 
@@ -26,6 +26,9 @@ type Frames = Sequence[ArrayLike] | np.ndarray
 
 type PointSets = list[Float[np.ndarray, "_points dim"]]
 
+type Params = dict[str, PyTree]
+"""Each stage's parameters, by the stage's name."""
+
 MAX_STEPS = 10_000
 
 
@@ -41,13 +44,16 @@ class Model(abc.ABC):
 
     config: ConfigDict
     space: Space
-    params: dict[str, Any]
+    params: Params
 
     follows_points: ClassVar[bool] = False
     """Whether row i of each forecast frame is the same individual as row i of the last frame."""
 
     needs_counts: ClassVar[bool] = False
     """Whether it must be given the number of points in each forecast frame."""
+
+    needed_stages: ClassVar[tuple[str, ...]] = ()
+    """The stages without whose training a forecast is noise."""
 
     @property
     def memory(self) -> int:
@@ -67,7 +73,9 @@ class Model(abc.ABC):
 
     def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
         """Each frame as the decoder draws it from the frame's code and its number of points."""
-        recording = self._read(frames)
+        if "encoder" in self.params and not self.has_trained("decoder"):
+            raise InputError("this run has config.decoder.steps=0, so it cannot reconstruct")
+        self.space.check_drawable(recording := self._read(frames))
         return self.decode(self._encode(recording), recording.counts.tolist(), seed)
 
     def predict(
@@ -100,16 +108,16 @@ class Model(abc.ABC):
             raise InputError(f"counts must be {steps} whole numbers, one for each step")
         return self.forecast(history, sizes.tolist(), seed)
 
-    @property
-    def needed_stages(self) -> tuple[str, ...]:
-        """The stages without whose training a forecast is noise."""
-        return ()
+    def has_trained(self, stage: str) -> bool:
+        if stage == "decoder" and self.config.encoder.rule == "backprop":
+            return bool(self.config.encoder.steps or self.config.decoder.steps)
+        return stage in self.params and self.config[stage].steps > 0
 
-    def check_can_forecast(self, steps: Any) -> None:
+    def check_can_forecast(self, steps: int) -> None:
         if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= MAX_STEPS:
             raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps}")
         for stage in self.needed_stages:
-            if not self.config[stage].steps:
+            if not self.has_trained(stage):
                 raise InputError(f"this run has config.{stage}.steps=0, so it cannot forecast")
 
     @abc.abstractmethod
@@ -140,7 +148,7 @@ class Model(abc.ABC):
         return recording
 
     def _encode(self, recording: Recording) -> Float[np.ndarray, "frames neurons"]:
-        self.space.check_scale(recording)
+        self.space.check_size(recording)
         return self.encode_sets(recording.frames())
 
     def encode_sets(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
@@ -166,7 +174,7 @@ class RollingModel(Model):
     needs_counts: ClassVar[bool] = True
 
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        self.space.check_scale(history, is_moving=True)
+        self.space.check_drawable(history, is_moving=True)
         outputs = self._roll(history, len(history) + len(counts) - 1)
         return self._to_points(outputs[len(history) - 1 :], counts, seed)
 
@@ -183,7 +191,9 @@ class RollingModel(Model):
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))
-def _draw(decoder: Decoder, params: Any, code: Array, count: int, seed: Any, frame: Any) -> Any:
+def _draw(
+    decoder: Decoder, params: PyTree, code: Array, count: int, seed: int | Array, frame: int | Array
+) -> Array:
     key: PRNGKeyArray = jax.random.fold_in(jax.random.key(seed), frame)
     drawn: Any = decoder.apply(params, code[None, None], (count,), key=key)
     return drawn[0, 0]

@@ -17,10 +17,7 @@ from hebbjax.models.model import PointSets, RollingModel
 class PaperModel(RollingModel):
     """Its points are fresh draws in each frame, so they follow no individual."""
 
-    @property
-    def needed_stages(self) -> tuple[str, ...]:
-        trained_with_encoder = self.config.encoder.rule == "backprop" and self.config.encoder.steps
-        return ("lstm",) if trained_with_encoder else ("decoder", "lstm")
+    needed_stages = ("decoder", "lstm")
 
     def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
         return self.decode(outputs, counts, seed)

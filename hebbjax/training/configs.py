@@ -1,22 +1,16 @@
 """Named, locked configurations. docs/training.md explains each setting."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
+from hebbjax.training.catalogue import MODELS, Setting, all_stages, model_entry
 
-STAGES = {
-    "forecaster": ("encoder", "decoder", "forecaster"),
-    "paper": ("encoder", "decoder", "lstm"),
-    "convlstm": ("convlstm",),
-}
 _CHOICES = {
-    "model": tuple(STAGES),
     "data.split": ("separated", "chunks"),
-    "encoder.rule": ("settling", "activity", "instar", "backprop"),
     "encoder.winners": ("distance", "dot", "all"),
     "forecaster.code": ("frozen", "backprop", "none"),
 }
@@ -33,74 +27,15 @@ _MAY_BE_ZERO = (
 )
 
 
-def _default() -> ConfigDict:
-    return ConfigDict(
-        {
-            "model": "forecaster",
-            "seed": 0,
-            "data": {
-                "split": "separated",
-                "split_seed": 0,
-                "spacing": 0.0,
-                "observe": 25,
-                "horizon": 25,
-                "true_counts": False,
-            },
-            "encoder": {
-                "widths": (32, 128, 256),
-                "k": 5,
-                "winners": "distance",
-                "rule": "settling",
-                "data_share": 1.0,
-                "steps": 2_200,
-                "epoch_steps": 550,
-                "batch_size": 16,
-                "learning_rate": 0.01,
-            },
-            "decoder": {
-                "widths": (256, 128, 32),
-                "steps": 11_000,
-                "epoch_steps": 550,
-                "batch_size": 16,
-                "learning_rate": 5e-4,
-            },
-            "forecaster": {
-                "members": 4,
-                "width": 96,
-                "memory": 500,
-                "code": "frozen",
-                "example_points": 300_000,
-                "steps": 2_000,
-                "epoch_steps": 250,
-                "batch_size": 8,
-                "learning_rate": 0.01,
-                "weight_decay": 0.1,
-                "dropout": 0.15,
-                "track_weight": 0.1,
-            },
-            "lstm": {
-                "width": 64,
-                "steps": 10_000,
-                "epoch_steps": 100,
-                "patience": 10,
-                "batch_size": 16,
-                "decoded_frames": 4,
-                "learning_rate": 5e-4,
-            },
-            "convlstm": {
-                "size": 256,
-                "channels": 32,
-                "kernel": 7,
-                "steps": 4_400,
-                "epoch_steps": 44,
-                "batch_size": 4,
-                "learning_rate": 2e-3,
-            },
-        }
-    )
-
-
-_PAPER = {
+_DATA = {
+    "split": "separated",
+    "split_seed": 0,
+    "spacing": 0.0,
+    "observe": 25,
+    "horizon": 25,
+    "true_counts": False,
+}
+_PAPER: dict[str, Setting] = {
     "model": "paper",
     "data.split": "chunks",
     "data.true_counts": True,
@@ -108,7 +43,7 @@ _PAPER = {
     "encoder.steps": 27_500,
     "decoder.steps": 55_000,
 }
-_CHANGES: dict[str, dict[str, Any]] = {
+_CHANGES: dict[str, dict[str, Setting]] = {
     "default": {},
     "paper": _PAPER,
     "untrained": _PAPER | {"encoder.winners": "all", "encoder.steps": 0},
@@ -134,10 +69,19 @@ CONFIG_NAMES = tuple(_CHANGES)
 
 def get_config(name: str = "default") -> ConfigDict:
     """A fresh copy of a named config. Its values can change, but no setting can be added."""
-    return named_config(_default(), _CHANGES, name)
+    stages = {stage.name: stage.settings for stage in all_stages().values()}
+    base = ConfigDict({"model": "forecaster", "seed": 0, "data": _DATA, **stages})
+    return named_config(base, _CHANGES, name)
 
 
-def named_config(base: ConfigDict, changes: dict[str, dict[str, Any]], name: str) -> ConfigDict:
+def as_config(config: ConfigDict | str, get: Callable[[str], ConfigDict]) -> ConfigDict:
+    """The config itself, or the one that `get` gives for its name."""
+    if not isinstance(config, ConfigDict | str):
+        raise InputError(f"config must be a name, or a changed result of hebbjax.{get.__name__}")
+    return get(config) if isinstance(config, str) else config
+
+
+def named_config(base: ConfigDict, changes: dict[str, dict[str, Setting]], name: str) -> ConfigDict:
     """`base`, locked, with the changes listed under `name`."""
     if name not in changes:
         raise InputError(f"there is no config {name!r}; choose from {', '.join(changes)}")
@@ -145,7 +89,7 @@ def named_config(base: ConfigDict, changes: dict[str, dict[str, Any]], name: str
     return base
 
 
-def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Setting]]:
     """Yields each setting's dotted name and its value."""
     for name, value in settings.items():
         if isinstance(value, dict):
@@ -154,9 +98,10 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + name, value
 
 
-def settings_in_use(config: dict[str, Any]) -> dict[str, Any]:
+def settings_in_use(config: dict[str, Any]) -> dict[str, Setting]:
     """The flattened settings, less those of stages that the config's model does not have."""
-    unused = set().union(*STAGES.values()) - set(STAGES.get(config["model"], config))
+    entry = MODELS.get(config["model"])
+    unused = set(all_stages()) - {stage.name for stage in entry.stages} if entry else set()
     return dict(flatten({name: value for name, value in config.items() if name not in unused}))
 
 
@@ -180,6 +125,7 @@ def check_values(config: ConfigDict, choices: dict[str, tuple[str, ...]]) -> Non
 
 def check_config(config: ConfigDict) -> None:
     """Raises `InputError` for the first setting that cannot work."""
+    model_entry(config.model)
     check_values(config, _CHOICES)
     if config.forecaster.dropout >= 1:
         raise InputError("config.forecaster.dropout must be below 1")

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jaxtyping import PyTree
 
 from hebbjax import kernels
 from hebbjax.errors import InputError
@@ -37,7 +37,7 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def on_leader(action: Callable[[], Any]) -> None:
+def on_leader(action: Callable[[], object]) -> None:
     """The leader does `action` while the others wait. If it fails, all stop with its message."""
     if jax.process_count() == 1:
         action()
@@ -53,17 +53,17 @@ def on_leader(action: Callable[[], Any]) -> None:
         raise InputError(message.decode(errors="replace"))
 
 
-def sharing_batches() -> contextlib.AbstractContextManager[Any]:
+def sharing_batches() -> contextlib.AbstractContextManager[object]:
     """Within it, `kernels.across_devices` splits work among all devices."""
     return jax.set_mesh(_mesh()) if jax.device_count() > 1 else contextlib.nullcontext()
 
 
-def replicate(tree: Any) -> Any:
+def replicate(tree: PyTree) -> PyTree:
     if jax.device_count() == 1:
         return jax.device_put(tree)
     everywhere = jax.NamedSharding(_mesh(), jax.P())
 
-    def put(array: Any) -> Any:
+    def put(array: PyTree) -> PyTree:
         # A key cannot be put on another process's devices, but its bits can.
         if isinstance(array, jax.Array) and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
             return jax.random.wrap_key_data(put(jax.random.key_data(array)))

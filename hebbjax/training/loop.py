@@ -5,27 +5,26 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import tqdm
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from hebbjax.training import devices
 from hebbjax.training.progress import Progress
-from hebbjax.training.stage import Learner, Stage
+from hebbjax.training.stages.stage import Learner, Stage
 
 
-def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> Any:
+def run_stage(stage: Stage, workdir: Path, key: PRNGKeyArray) -> PyTree:
     """Trains the stage, from its last checkpoint if it has one, and returns the kept parameters."""
     return run_together([stage], [workdir], [key])[0]
 
 
 def run_together(
     stages: Sequence[Stage], workdirs: Sequence[Path], keys: Sequence[PRNGKeyArray]
-) -> list[Any]:
+) -> list[PyTree]:
     """`run_stage` for stages that differ only in the values of their arrays, under `vmap`."""
     runs, stage = list(map(Progress, stages, workdirs, strict=True)), stages[0]
     learner = stage.learner if len(stages) == 1 else Vectorised(stage.learner)
@@ -63,19 +62,29 @@ def run_together(
 
 
 def run_epoch(
-    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, steps: int
-) -> tuple[tuple[Any, Any], Array]:
+    learner: Learner,
+    live: tuple[PyTree, PyTree],
+    data: PyTree,
+    key: PRNGKeyArray,
+    first: int,
+    steps: int,
+) -> tuple[tuple[PyTree, PyTree], Array]:
     """`steps` steps from `first` in one loop: the new parameters and state, and the mean score."""
     epoch = open_epoch if jax.default_backend() == "cpu" else counted_epoch
     return epoch(learner, live, data, key, first, steps)
 
 
 def _epoch(
-    learner: Learner, live: tuple[Any, Any], data: Any, key: PRNGKeyArray, first: int, steps: int
-) -> tuple[tuple[Any, Any], Array]:
+    learner: Learner,
+    live: tuple[PyTree, PyTree],
+    data: PyTree,
+    key: PRNGKeyArray,
+    first: int,
+    steps: int,
+) -> tuple[tuple[PyTree, PyTree], Array]:
     fold_in = jax.vmap(jax.random.fold_in, (0, None)) if key.ndim else jax.random.fold_in
 
-    def step(number: Array, carry: tuple[Any, Any, Array]) -> tuple[Any, Any, Array]:
+    def step(number: Array, carry: tuple[PyTree, PyTree, Array]) -> tuple[PyTree, PyTree, Array]:
         params, state, total = carry
         # The key depends on the step alone, so a resumed run repeats the same draws.
         params, state, loss = learner.update(params, state, data, fold_in(key, first + number))
@@ -98,23 +107,23 @@ class Vectorised:
 
     learner: Learner
 
-    def update(self, *arrays: Any) -> tuple[Any, Any, Array]:
+    def update(self, *arrays: PyTree) -> tuple[PyTree, PyTree, Array]:
         return jax.vmap(self.learner.update)(*arrays)
 
-    def validate(self, *arrays: Any) -> dict[str, Array]:
+    def validate(self, *arrays: PyTree) -> dict[str, Array]:
         return jax.vmap(self.learner.validate)(*arrays)
 
 
 @functools.partial(jax.jit, static_argnames="learner")
-def _validate(learner: Learner, params: Any, data: Any) -> dict[str, Array]:
+def _validate(learner: Learner, params: PyTree, data: PyTree) -> dict[str, Array]:
     return learner.validate(params, data)
 
 
-def _stack(trees: Sequence[Any]) -> Any:
+def _stack(trees: Sequence[PyTree]) -> PyTree:
     return trees[0] if len(trees) == 1 else jax.tree.map(lambda *x: jnp.stack(x), *trees)
 
 
-def _unstack(tree: Any, count: int) -> list[Any]:
+def _unstack(tree: PyTree, count: int) -> list[PyTree]:
     if count == 1:
         return [tree]
     return [jax.tree.map(lambda x, run=run: np.asarray(x[run]), tree) for run in range(count)]

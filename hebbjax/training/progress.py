@@ -5,17 +5,17 @@ import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
 from hebbjax.errors import InputError
 from hebbjax.files import exit_on_sigterm
-from hebbjax.training import checkpoints, devices
-from hebbjax.training.metrics_log import open_log
-from hebbjax.training.stage import Stage
-from hebbjax.training.workdir import CHECKPOINTS, check_in_place
+from hebbjax.training import devices
+from hebbjax.training.stages.stage import Stage
+from hebbjax.training.workdir import CHECKPOINTS, check_in_place, checkpoints
+from hebbjax.training.workdir.metrics_log import open_log
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 _LEAST_PROGRESS = 0.01
@@ -35,7 +35,7 @@ class Progress:
             "kept_params": params,
             "progress": {"step": -1, "best": math.inf, "plateau": math.inf, "stale_epochs": 0},
         }
-        self.state: dict[str, Any] = checkpoints.restore_latest(self._folder, fresh) or fresh
+        self.state: dict[str, PyTree] = checkpoints.restore_latest(self._folder, fresh) or fresh
         self._saved_step, self._saved_at = self.step, time.monotonic()
 
     @property
@@ -64,7 +64,7 @@ class Progress:
                 self._save()
                 raise
 
-    def add_epoch(self, step: int, live: tuple[Any, Any], metrics: dict[str, float]) -> None:
+    def add_epoch(self, step: int, live: tuple[PyTree, PyTree], metrics: dict[str, float]) -> None:
         """Takes the parameters and optimiser state at `step`, with their metrics."""
         stage, (params, optimizer_state) = self._stage, live
         if not all(np.isfinite(value).all() for value in jax.tree.leaves((metrics, params))):

@@ -14,10 +14,10 @@ from hebbjax.errors import InputError
 from hebbjax.models.model import Model
 from hebbjax.training import devices, loading
 from hebbjax.training import workdir as workdirs
-from hebbjax.training.configs import check_config, get_config
-from hebbjax.training.extension import extend
+from hebbjax.training.configs import as_config, check_config, get_config
 from hebbjax.training.loop import run_together
 from hebbjax.training.runs import Run, run_stages
+from hebbjax.training.workdir.extension import extend
 
 
 def train(
@@ -25,7 +25,7 @@ def train(
     workdir: str | Path,
     config: ConfigDict | str = "default",
     *,
-    rule: kernels.Rule | None = None,
+    rule: kernels.RuleLike | None = None,
     validation: Data | None = None,
     test: Data | None = None,
 ) -> Model:
@@ -56,7 +56,7 @@ def train_seeds(
     seeds: Sequence[int],
     config: ConfigDict | str = "default",
     *,
-    rule: kernels.Rule | None = None,
+    rule: kernels.RuleLike | None = None,
     validation: Data | None = None,
     test: Data | None = None,
 ) -> list[Model]:
@@ -110,10 +110,5 @@ def _opened(*parts: Data | None) -> list[list[Stored]]:
 
 def _checked(config: ConfigDict | str) -> ConfigDict:
     """A bad setting is reported before any data is read."""
-    config = get_config(config) if isinstance(config, str) else config
-    if not isinstance(config, ConfigDict):
-        raise InputError(
-            "config must be a name, or a result of hebbjax.get_config with your changes"
-        )
-    check_config(config)
+    check_config(config := as_config(config, get_config))
     return config

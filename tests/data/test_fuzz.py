@@ -14,9 +14,11 @@ import polars as pl
 import pytest
 
 from hebbjax.data import Recording, read_recording, save_recording
-from hebbjax.data.sc2 import games, reconstruct, replay, timeline
+from hebbjax.data.sc2 import reconstruct, replay
 from hebbjax.errors import InputError
-from tests import duels
+from hebbjax.win import games
+from hebbjax.win.games import timeline
+from tests.win import duels
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

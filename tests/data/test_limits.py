@@ -15,11 +15,15 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from hebbjax.data import Recording, checks, parquet_sizes, read_recording, save_recording
-from hebbjax.data.sc2 import events, games, reconstruct, replay, timeline
+from hebbjax.data import Recording, checks, read_recording, save_recording
+from hebbjax.data.sc2 import reconstruct, replay
+from hebbjax.data.sc2.replay import events
+from hebbjax.data.tables import parquet_sizes
 from hebbjax.errors import InputError
-from tests import duels
+from hebbjax.win import games
+from hebbjax.win.games import timeline
 from tests.data import test_fuzz as fuzz
+from tests.win import duels
 
 CAPPED = """
 import resource, sys

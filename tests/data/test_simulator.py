@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hebbjax.data import MAP_CELLS, simulate
-from hebbjax.data.skirmish import UNIT_TYPES
+from hebbjax.data.simulator.skirmish import UNIT_TYPES
 from hebbjax.errors import InputError
 
 

@@ -26,7 +26,7 @@ def encode(weights, points, mask, k, by="distance"):
 def hebbian_step(weights, points, mask, k, learning_rate, use_activity=True, by="distance"):
     x = np.where(mask[..., None], points, 0)
     sizes, updated, activity = np.maximum(mask.sum(axis=1, keepdims=True), 1), [], []
-    for w, (distances, _, outputs) in zip(weights, forward(weights, x, k, by), strict=True):
+    for w, (_, distances, _, outputs) in zip(weights, forward(weights, x, k, by), strict=True):
         p = (outputs > 0).sum(axis=1) / sizes
         gain = np.sign(k / len(w) - p) if use_activity else np.ones_like(p)
         nearest = np.where(mask[..., None], distances, np.inf).argmin(axis=1)

@@ -136,7 +136,7 @@ def rows(frame):
 
 
 def test_points_are_pixel_centres_in_the_datas_units_and_strays_go_to_the_edge():
-    frames = [[[10, 20]], [[12.3, 25.9], [99, 22]]]
+    frames = [[[10, 20]], [[12.3, 25.9], [21, 22]]]
     predicted = frame_model(20.0).predict(frames, steps=2)
     assert [rows(frame) for frame in predicted] == [[[12, 26], [16, 22]]] * 2
 

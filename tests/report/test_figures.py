@@ -10,11 +10,12 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from hebbjax.data import Recording
-from hebbjax.data.sc2.timeline import make_timeline
 from hebbjax.evaluation.prediction import Prediction
-from hebbjax.evaluation.win_prediction import WinPrediction
-from hebbjax.report import figures, forecast_pictures, recording_picture, win_charts
-from tests import duels
+from hebbjax.report import figures, forecast_pictures, recording_picture
+from hebbjax.win.games.timeline import make_timeline
+from hebbjax.win.prediction import WinPrediction
+from hebbjax.win.report import charts
+from tests.win import duels
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
 
@@ -65,4 +66,4 @@ def test_every_picture_takes_any_name(tmp_path):
     forecast_pictures.save_picture(Prediction(recording, recording, []), tmp_path / "b.png")
     timeline = make_timeline(duels.random_replay(0, samples=5))
     game = WinPrediction(Path(name), timeline, np.full(len(timeline.loops), 0.5))
-    win_charts.write_chart(game, tmp_path / "c.png", overwrite=False)
+    charts.write_chart(game, tmp_path / "c.png", overwrite=False)

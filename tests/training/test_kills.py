@@ -11,7 +11,7 @@ import numpy as np
 
 import hebbjax
 from hebbjax.data import save_recording
-from hebbjax.training.metrics_log import read_log
+from hebbjax.training.workdir.metrics_log import read_log
 from tests.conftest import TINY_SETTINGS
 
 KILLS = int(os.environ.get("HEBBJAX_KILLS", 2))

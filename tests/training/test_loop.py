@@ -12,8 +12,10 @@ from ml_collections import ConfigDict
 from tensorboardX.record_writer import RecordWriter
 
 from hebbjax import InputError
-from hebbjax.training import checkpoints, descent, loop, progress
-from hebbjax.training.stage import Stage
+from hebbjax.training import loop, progress
+from hebbjax.training.stages import descent
+from hebbjax.training.stages.stage import Stage
+from hebbjax.training.workdir import checkpoints
 
 KEY = jax.random.key(0)
 

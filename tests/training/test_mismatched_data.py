@@ -18,6 +18,7 @@ COPIES = {
     "reordered": lambda game: Recording.from_frames(
         [frame[::-1] for frame in game.frames()], spacing=game.spacing
     ),
+    "rounded": lambda game: dataclasses.replace(game, points=game.points.round(2)),
     "excerpt": lambda game: game.select(slice(31, 120)),
     "thinned": lambda game: game.select(slice(1, None)).resample(2 * game.spacing),
 }
@@ -50,12 +51,17 @@ def test_of_two_excerpts_that_overlap_no_frame_is_lost_or_used_twice(skirmish, t
     assert [data["frames"] for data in run.description["data"]] == [120, 80]
 
 
+def test_balls_that_cross_the_same_pixels_are_no_copies(tiny_config):
+    balls = map(Recording.from_frames, np.random.default_rng(0).integers(9, size=(3, 200, 1, 2)))
+    assert [d["frames"] for d in plan(tiny_config(), *balls).description["data"]] == [200] * 3
+
+
 def test_a_short_coarse_file_does_not_thin_the_rest(tiny_config):
-    long, short = walkers(3000, spacing=0.04), walkers(3, 1, spacing=0.4, name="short")
+    long, short = walkers(200, spacing=0.04), walkers(3, 1, spacing=0.4, name="short")
     with pytest.raises(InputError, match=r"short has only 3 frames.*spacing=0\.4"):
         plan(config := tiny_config(), long, short)
     config.data.spacing = 0.4
-    assert plan(config, long, short).space.spacing == 0.4
+    assert plan(config, walkers(900, spacing=0.04), short).space.spacing == 0.4
 
 
 def test_centimetres_beside_unlabelled_metres_are_refused(tiny_config):
@@ -90,6 +96,16 @@ def test_distances_are_not_given_in_a_unit_that_the_data_does_not_name(skirmish,
     assert result["unit"] == ""
     assert result["comparisons"][0]["wins"]
     assert result["reconstruction_loss"] is None
+
+
+def test_only_a_trained_decoder_reconstructs_and_only_near_its_data(
+    skirmish, forecaster_run, paper_run
+):
+    frames = skirmish.frames(0, 2)
+    with pytest.raises(InputError, match="cannot reconstruct"):
+        hebbjax.load(forecaster_run).reconstruct(frames)
+    with pytest.raises(InputError, match="unit of length and origin"):
+        hebbjax.load(paper_run).reconstruct([frame + 5_000 for frame in frames])
 
 
 def test_types_as_numbers_are_refused_by_a_model_that_knows_names(skirmish, forecaster_run):

@@ -10,7 +10,7 @@ import pytest
 import hebbjax
 from hebbjax import InputError
 from hebbjax.training import progress
-from hebbjax.training.metrics_log import read_log
+from hebbjax.training.workdir.metrics_log import read_log
 
 
 def assert_same(model, other):
@@ -26,6 +26,7 @@ def test_more_steps_end_as_a_new_run_would_and_the_old_model_stays(
     assert_same(hebbjax.train(skirmish, tmp_path, tiny_config()), hebbjax.load(paper_run))
     assert read_log(tmp_path) == read_log(paper_run)
     assert_same(hebbjax.load(tmp_path / "earlier" / "0"), before)
+    assert hebbjax.evaluate(tmp_path / "earlier" / "0")["windows"]
     with pytest.raises(InputError, match=r"config\.decoder\.steps is 200, not 100"):
         hebbjax.train(skirmish, tmp_path, short)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hebbjax.benchmark.pytorch import dense, kernels, stages
 from hebbjax.errors import InputError
-from hebbjax.training.stage import Stage
+from hebbjax.training.stages.stage import Stage
 
 type Call = Callable[[], Any]
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hebbjax.benchmark.pytorch import conv_lstm, kernels
-from hebbjax.training.stage import Stage
+from hebbjax.training.stages.stage import Stage
 
 
 def build(

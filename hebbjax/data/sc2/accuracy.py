@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from hebbjax.data.sc2 import events
 from hebbjax.data.sc2.reconstruct import STEP_SECONDS, frame_loops, play_back, unit_ids
-from hebbjax.data.sc2.replay import Replay, read_events
+from hebbjax.data.sc2.replay import Replay, events, read_events
 
 
 class FixErrors(NamedTuple):

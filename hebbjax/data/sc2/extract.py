@@ -12,9 +12,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from hebbjax.data import batch, storage
+from hebbjax.data import storage
 from hebbjax.data.recording import Recording
-from hebbjax.data.sc2 import engine, launcher, output_folder
+from hebbjax.data.sc2 import batch, engine, output_folder
+from hebbjax.data.sc2.engine import launcher
 from hebbjax.data.sc2.output_folder import Provenance
 from hebbjax.data.sc2.reconstruct import frame_loops, reconstruct
 from hebbjax.data.sc2.replay import REPLAY_SUFFIX, read_header

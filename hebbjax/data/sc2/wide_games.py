@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from hebbjax.data import checks, parquet_sizes, time_grid
+from hebbjax.data import checks
 from hebbjax.data.recording import MAP_CELLS, Recording, extent, offsets_of
-from hebbjax.data.sc2.events import LOOPS_PER_SECOND
+from hebbjax.data.sc2.replay.events import LOOPS_PER_SECOND
 from hebbjax.data.sc2.units import is_mobile_unit
-from hebbjax.data.table_files import TEXT_TYPES, cell_bytes, count_rows
+from hebbjax.data.tables import parquet_sizes, time_grid
+from hebbjax.data.tables.cells import TEXT_TYPES, cell_bytes, count_rows
 from hebbjax.errors import InputError
 
 _LOOP = "game_loop"

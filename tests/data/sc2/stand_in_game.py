@@ -13,7 +13,7 @@ from pathlib import Path
 from google.protobuf import empty_pb2, json_format, unknown_fields
 from websockets.sync.server import serve
 
-from hebbjax.data.sc2.protocol import import_messages
+from hebbjax.data.sc2.engine.protocol import import_messages
 
 api = import_messages("sc2api")
 

@@ -15,11 +15,11 @@ import numpy as np
 import pytest
 
 from hebbjax.data import MAP_CELLS, load_recording
-from hebbjax.data.sc2 import engine, events, output_folder
+from hebbjax.data.sc2 import engine, output_folder
+from hebbjax.data.sc2.engine.protocol import import_messages, import_pysc2
 from hebbjax.data.sc2.extract import extract
-from hebbjax.data.sc2.protocol import import_messages, import_pysc2
 from hebbjax.data.sc2.reconstruct import play_back
-from hebbjax.data.sc2.replay import Replay, ReplayHeader, read_header
+from hebbjax.data.sc2.replay import Replay, ReplayHeader, events, read_header
 from hebbjax.errors import InputError
 
 pytest.importorskip("pysc2")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hebbjax.data import Recording, batch, load_recording, read_recordings, save_recording
+from hebbjax.data import Recording, load_recording, read_recordings, save_recording
+from hebbjax.data.sc2 import batch
 from hebbjax.data.sc2 import extract as module
 from hebbjax.errors import InputError
 

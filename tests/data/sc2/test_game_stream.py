@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hebbjax.data.sc2 import game_stream
-from hebbjax.data.sc2.events import RIGHT_CLICK, Order, Sighting
+from hebbjax.data.sc2.replay import game_stream
+from hebbjax.data.sc2.replay.events import RIGHT_CLICK, Order, Sighting
 
 USER, PLAYER, ATTACK = 5, 1, 77
 

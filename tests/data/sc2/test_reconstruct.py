@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from hebbjax.data.recording import MAP_CELLS
-from hebbjax.data.sc2 import accuracy, catalogue, motion
-from hebbjax.data.sc2.events import (
+from hebbjax.data.sc2 import accuracy, catalogue
+from hebbjax.data.sc2.reconstruct import frame_loops, motion, play_back, reconstruct
+from hebbjax.data.sc2.replay import Replay, ReplayHeader, read_events
+from hebbjax.data.sc2.replay.events import (
     RIGHT_CLICK,
     Birth,
     Completion,
@@ -19,8 +21,6 @@ from hebbjax.data.sc2.events import (
     TypeChange,
     Upgrade,
 )
-from hebbjax.data.sc2.reconstruct import frame_loops, play_back, reconstruct
-from hebbjax.data.sc2.replay import Replay, ReplayHeader, read_events
 from hebbjax.errors import InputError
 
 HEADER = ReplayHeader(

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import hebbjax
-from hebbjax.data.sc2 import events, replay
+from hebbjax.data.sc2 import replay
 from hebbjax.data.sc2.reconstruct import reconstruct
+from hebbjax.data.sc2.replay import events
 from hebbjax.errors import InputError
 
 TVZ = "703aa81b9e3cc0d2"

@@ -1,0 +1,1 @@
+"""Following individuals from frame to frame on the host, with or without ids."""

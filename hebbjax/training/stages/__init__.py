@@ -1,0 +1,1 @@
+"""What each stage learns, and the batches that it learns from."""

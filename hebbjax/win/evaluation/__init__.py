@@ -1,0 +1,1 @@
+"""Scoring a win predictor, beside baselines."""

@@ -1,0 +1,70 @@
+"""A trained win predictor."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+from ml_collections import ConfigDict
+
+from hebbjax.models import win_network
+from hebbjax.models.encoder import Encoder
+from hebbjax.win import features
+from hebbjax.win.games.timeline import Timeline
+
+_SAMPLES_AT_ONCE = 128
+_FARTHEST_INPUT = 5.0
+_SUREST_LOGIT = 8.0
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class WinModel:
+    """`params` holds the "scaling" of the inputs, the "win" network, and perhaps an "encoder"."""
+
+    config: ConfigDict
+    params: dict[str, Any]
+
+    def predict(self, timeline: Timeline) -> Float[np.ndarray, " samples"]:
+        """The probability that player 1 wins, at each of `timeline.seconds`."""
+        groups = self.inputs(timeline)
+        x = self.scale(np.hstack(list(groups.values())))
+        apply = paper_logits if self.config.model == "win_paper" else duel_logits
+        # One shape compiles once, and rounds each sample alike however long the game goes on.
+        padded = np.pad(x, ((0, -len(x) % _SAMPLES_AT_ONCE), (0, 0)))
+        blocks = padded.reshape(-1, _SAMPLES_AT_ONCE, x.shape[1])
+        logits = np.concatenate([apply(self.params["win"], block) for block in blocks])[: len(x)]
+        # 1 - p is exact for p above a half, so swapping the players gives exactly 1 - p.
+        leader = 1 / (1 + np.exp(-np.minimum(np.abs(logits, dtype=float), _SUREST_LOGIT)))
+        return np.where(logits < 0, 1 - leader, leader)
+
+    def inputs(
+        self, timeline: Timeline, side: int = 0
+    ) -> dict[str, Float[np.ndarray, "samples _"]]:
+        """The unscaled inputs by group, from one side's point of view."""
+        if self.config.model == "win_paper":
+            return {"five numbers": features.five_numbers(timeline)[:, side]}
+        groups = features.feature_groups(timeline)
+        if "encoder" in self.params:
+            encoder, sets = Encoder.of(self.config.encoder), features.side_sets(timeline)
+            codes = encoder.encode_frames(self.params["encoder"], sets)
+            groups["code"] = codes.reshape(len(timeline.loops), 2, -1)
+        return {name: group[:, side] - group[:, 1 - side] for name, group in groups.items()}
+
+    def scale(self, x: Float[np.ndarray, "samples inputs"]) -> Float[np.ndarray, "samples inputs"]:
+        """Standardises, and caps what lies far outside the training games."""
+        centre, spread, prior = (np.asarray(part) for part in self.params["scaling"])
+        capped = np.clip((x - centre) / spread, -_FARTHEST_INPUT, _FARTHEST_INPUT)
+        return (prior * capped).astype(np.float32)
+
+
+@jax.jit
+def duel_logits(weights: Array, x: Float[Array, "samples inputs"]) -> Float[Array, " samples"]:
+    """Linear, with no bias, in the differences between the sides."""
+    return jnp.sum(x * weights[None], axis=1)
+
+
+@jax.jit
+def paper_logits(params: Any, x: Float[Array, "samples inputs"]) -> Float[Array, " samples"]:
+    return jax.vmap(win_network.forward, (None, 0))(params, x).z2[:, 0]

@@ -1,0 +1,1 @@
+"""The win predictor's tables and charts."""

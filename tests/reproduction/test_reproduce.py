@@ -1,0 +1,96 @@
+import dataclasses
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import hebbjax
+from hebbjax import InputError
+from hebbjax.reproduction import configs
+from hebbjax.training import loop
+from tests.conftest import STAGES, TINY_SETTINGS
+from tests.training.test_trainer import snapshot
+
+
+def tiny_sweep(**changes):
+    sweep = hebbjax.get_sweep_config("quick")
+    settings = {name: value for name, value in TINY_SETTINGS.items() if name != "encoder.k"}
+    settings |= {f"{stage}.steps": 50 for stage in STAGES} | {"data_shares": (0.1,)}
+    sweep.update_from_flattened_dict(settings | changes)
+    return sweep
+
+
+def test_the_whole_paper(tmp_path, skirmish, monkeypatch):
+    game, lines = dataclasses.replace(skirmish, name="<b>$x_1$"), []
+    results = hebbjax.reproduce(game, tmp_path, tiny_sweep(), say=lines.append)
+    assert "17 of 17 cells to train" in lines[0]
+    assert "of training steps left" in lines[1]
+    assert results == json.loads((tmp_path / "results.json").read_text())
+    assert {claim["verdict"] for claim in results["claims"]} == {None}
+
+    page = (tmp_path / "report.html").read_text()
+    assert page.count('src="data:image/png') == page.count("src=") == 9
+    assert "&lt;b&gt;$x_1$ (200 frames, origin: simulated)" in page
+    assert len(list((tmp_path / "figures").glob("*.pdf"))) == 9
+    table = pl.read_csv(tmp_path / "tables" / "prediction.csv")
+    (row,) = table.filter(model="5-WTA+Hebbian").to_dicts()
+    assert row["test_loss_mean"] == results["cells"]["hebbian-k5"][0]["test"]["prediction"]
+    assert row["paper_test_loss"] == 1.156e-3
+
+    cells = tmp_path / "cells" / "seed-0"
+    for cell in ("untrained", "self-supervised", "convlstm"):
+        evaluation = hebbjax.evaluate(cells / cell)
+        assert evaluation["paper_task"]["model"]["loss"] == pytest.approx(
+            results["cells"][cell][0]["test"]["prediction"]
+        )
+        assert evaluation["objective"] is None
+    with pytest.raises(InputError, match="has no encoder"):
+        hebbjax.load(cells / "convlstm").encode(game)
+    untrained, *trained = (
+        hebbjax.load(cells / cell).weights[0]
+        for cell in ("untrained", "self-supervised", "self-supervised-10pct")
+    )
+    np.testing.assert_array_equal(untrained, hebbjax.load(cells / "wta-k5").weights[0])
+    assert not np.allclose(untrained, trained[0])
+    assert not np.allclose(*trained)
+
+    before = snapshot(tmp_path)
+    assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
+    with pytest.raises(InputError, match="holds another run"):
+        hebbjax.reproduce(game, tmp_path, tiny_sweep(**{"convlstm.steps": 9}))
+    assert snapshot(tmp_path) == before
+
+    # A new cell of a known shape trains alone, and compiles no epoch.
+    (cells / "hebbian-k3").rename(tmp_path / "set aside")
+    monkeypatch.setattr(loop.jax.lax, "fori_loop", None)
+    assert hebbjax.reproduce(game, tmp_path, tiny_sweep(), say=lines.append) == results
+    assert "1 of 17 cells to train" in lines[-3]
+
+
+def test_the_full_sweep_is_the_paper_config():
+    cells = configs.cell_configs(hebbjax.get_sweep_config(), seed=0)
+    for cell, name in {
+        "hebbian-k5": "paper",
+        "untrained": "untrained",
+        "self-supervised": "self_supervised",
+        "convlstm": "convlstm",
+    }.items():
+        assert cells[cell].to_dict() == hebbjax.get_config(name).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({}, "holds other files"),
+        ({"seeds": 0}, "seeds must be at least 1"),
+        ({"data_shares": (10,)}, "between 0 and 1"),
+        ({"encoder.widths": (4, 16)}, "above the narrowest layer's width"),
+    ],
+)
+def test_a_sweep_that_cannot_run_writes_nothing(tmp_path, skirmish, changes, message):
+    (tmp_path / "report.html").write_text("mine")
+    before = snapshot(tmp_path)
+    with pytest.raises(InputError, match=message):
+        hebbjax.reproduce(skirmish, tmp_path, tiny_sweep(**changes))
+    assert snapshot(tmp_path) == before
