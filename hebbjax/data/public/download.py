@@ -9,6 +9,7 @@ import pooch
 from tqdm import tqdm
 
 from hebbjax.data import storage
+from hebbjax.data.public import manifest
 from hebbjax.data.public.manifest import PublicFile
 from hebbjax.data.sc2.extract import extract
 from hebbjax.data.sources import read_recording
