@@ -10,6 +10,7 @@ from typing import NoReturn
 lazy from absl import app, flags, logging
 
 from hebbjax.errors import InputError
+lazy from hebbjax.cli.progress import show_progress
 lazy from hebbjax.files import cache_folder
 
 _COMMANDS = {
@@ -61,6 +62,7 @@ def run(binary: Callable[[], None]) -> NoReturn:
             # Orbax narrates every save, and its threads log tracebacks of what it then raises.
             logging.set_verbosity(logging.WARNING)
             logging.get_absl_logger().addFilter(lambda record: not record.exc_info)
+        show_progress()
         _use_compile_cache()
         binary()
 
