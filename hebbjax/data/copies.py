@@ -22,7 +22,7 @@ _LEAST_OWN_FRAMES = 10
 def frame_fingerprints(recording: Recording) -> UInt64[np.ndarray, " frames"]:
     """A hash of which cells hold each frame's points. It is a sum, so the rows' order is lost.
 
-    A frame is some 500 cells wide, so most frames keep their hash when positions are rounded.
+    A frame is some 500 cells wide, so enough frames keep their hash when positions are rounded.
     """
     points, counts = recording.points, recording.counts
     starts, fingerprints = recording.offsets[:-1][counts > 0], np.zeros(len(counts), np.uint64)

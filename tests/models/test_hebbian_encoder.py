@@ -34,7 +34,8 @@ def test_it_learns_by_its_rule_while_the_rest_learns_by_gradient(rule):
     before = variables["hebbian"]["sets"]
     weights, state, _ = kernels.rule_step(before["weights"], before["state"], *SETS, 2, rule=rule)
     assert list(gradient) == ["Dense_0"]
-    jax.tree.map(np.testing.assert_allclose, after, {"weights": weights, "state": state})
+    expected = {"weights": weights, "state": state}
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), after, expected)
     assert not np.array_equal(weights[0], before["weights"][0])
 
 

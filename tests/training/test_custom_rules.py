@@ -60,7 +60,11 @@ def test_a_version_2_checkpoint_of_the_settling_rule_resumes(tmp_path):
     means = [np.full(3, 0.25, np.float32), np.full(4, 0.5, np.float32)]
     old = {"optimizer_state": {"steps": np.int32(7), "mean_activity": means}}
     checkpoints.save_step(tmp_path, 7, old)
-    like = {"optimizer_state": hebbjax.kernels.init_state(means, "settling")}
+    like = {
+        "optimizer_state": hebbjax.kernels.init_state(
+            [np.zeros((3, 2)), np.zeros((4, 3))], "settling"
+        )
+    }
     states = checkpoints.restore_latest(tmp_path, like)["optimizer_state"]
     assert [state.steps for state in states] == [7, 7]
     jax.tree.map(np.testing.assert_array_equal, [state.mean_activity for state in states], means)
