@@ -13,6 +13,7 @@ from hebbjax.errors import InputError
 lazy from hebbjax.cli.progress import show_progress
 lazy from hebbjax.files import cache_folder
 
+_COMPILE_CACHE_BYTES = 2**30
 _COMMANDS = {
     "train": ("experiments.train", "train a model on recordings"),
     "evaluate": ("experiments.evaluate", "score a trained model against the baselines"),
@@ -81,8 +82,8 @@ def _use_compile_cache() -> None:
     """
     folder = cache_folder() / "compiled"
     with contextlib.suppress(OSError):  # Without a cache, commands only start more slowly.
-        # What is in it gets run, so it is this user's alone.
+        # JAX runs the code that it finds there, so only this user may write to it.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_COMPILE_CACHE_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")

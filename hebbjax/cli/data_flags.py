@@ -3,7 +3,7 @@
 A binary calls `flags.adopt_module_key_flags(data_flags)`, so that its `--help` lists them.
 """
 
-from typing import Any
+import dataclasses
 
 from absl import flags
 
@@ -13,47 +13,38 @@ from hebbjax.data.stored import Stored, open_recordings
 DATA = flags.DEFINE_string(
     "data", None, "Recordings (.npz) and tables: files, folders or globs, separated by commas."
 )
-_COLUMNS = [
+for role, meaning in {
+    "frame": "frame numbers, if its name is unusual",
+    "time": "times, if its name is unusual; empty to ignore it",
+    "x": "x positions, if its name is unusual",
+    "y": "y positions, if its name is unusual",
+    "z": "z positions. Without this flag, points are two-dimensional",
+    "id": "ids, if its name is unusual; empty to ignore it",
+    "owner": "owners, if its name is unusual; empty to ignore it",
+    "type": "types, if its name is unusual; empty to ignore it",
+    "scene": "scenes, each read as a recording, if its name is unusual; empty to ignore it",
+}.items():
     flags.DEFINE_string(f"{role}_column", None, f"A table's column of {meaning}.")
-    for role, meaning in {
-        "frame": "frame numbers, if its name is unusual",
-        "time": "times, if its name is unusual; empty to ignore it",
-        "x": "x positions, if its name is unusual",
-        "y": "y positions, if its name is unusual",
-        "z": "z positions. Without this flag, points are two-dimensional",
-        "id": "ids, if its name is unusual; empty to ignore it",
-        "owner": "owners, if its name is unusual; empty to ignore it",
-        "type": "types, if its name is unusual; empty to ignore it",
-        "scene": "scenes, each read as a recording, if its name is unusual; empty to ignore it",
-    }.items()
-]
-_OTHERS: list[flags.FlagHolder[Any]] = [
-    flags.DEFINE_string(
-        "columns", None, "Names for a text table's columns in place of a header: frame,id,x,y."
-    ),
-    flags.DEFINE_string(
-        "time_unit", None, "What a table's times count: ns, us, ms, s, min, h or d."
-    ),
-    flags.DEFINE_enum(
-        "clock", None, ["up", "down"], "Which way a table's times count, if they fall row by row."
-    ),
-    flags.DEFINE_string("unit", None, "The unit of length, such as m, for data that names none."),
-    flags.DEFINE_bool("keep_outliers", False, "Take a lone position far from all others as real."),
-]
-_SPACING = flags.DEFINE_float(
+flags.DEFINE_string(
+    "columns", None, "Names for a text table's columns in place of a header: frame,id,x,y."
+)
+flags.DEFINE_string("time_unit", None, "What a table's times count: ns, us, ms, s, min, h or d.")
+flags.DEFINE_enum(
+    "clock", None, ["up", "down"], "Which way a table's times count, if they fall row by row."
+)
+flags.DEFINE_string("unit", None, "The unit of length, such as m, for data that names none.")
+flags.DEFINE_bool("keep_outliers", False, "Take a lone position far from all others as real.")
+flags.DEFINE_float(
     "spacing", None, "Seconds between a table's frames, in place of what the table says."
 )
-_DECIMAL = flags.DEFINE_enum(
-    "decimal",
-    None,
-    [".", ","],
-    "A table's decimal mark, where numbers such as 1,234 leave it open.",
+flags.DEFINE_enum(
+    "decimal", None, [".", ","], "A table's decimal mark, where a number like 1,234 leaves it open."
 )
 
 
 def table_options() -> TableOptions:
-    given: list[flags.FlagHolder[Any]] = [*_COLUMNS, *_OTHERS, _SPACING, _DECIMAL]
-    return TableOptions(**{flag.name: flag.value for flag in given})
+    fields = dataclasses.fields(TableOptions)
+    return TableOptions(**{field.name: getattr(flags.FLAGS, field.name) for field in fields})
 
 
 def open_data() -> list[Stored]:
