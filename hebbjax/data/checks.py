@@ -53,23 +53,6 @@ def check_spacing(spacing: float) -> None:
         raise InputError(f"spacing must be a positive number of seconds, not {spacing}")
 
 
-def check_layout(
-    points: Float[np.ndarray, "rows dim"],
-    offsets: Int[np.ndarray, " frames+1"],
-    ticks: Int[np.ndarray, " frames"],
-) -> None:
-    if points.ndim != 2 or points.shape[1] == 0:
-        raise InputError(f"points must have shape (rows, dim), not {points.shape}")
-    if len(ticks) == 0:
-        raise InputError("there are no frames")
-    if len(offsets) != len(ticks) + 1:
-        raise InputError(f"there are {len(ticks)} ticks for {len(offsets) - 1} frames")
-    if offsets[0] != 0 or offsets[-1] != len(points) or np.any(np.diff(offsets) < 0):
-        raise InputError(f"offsets must rise from 0 to the number of points, {len(points)}")
-    if np.any(stalled := ticks[1:] <= ticks[:-1]):
-        raise InputError(f"ticks must increase, but frame {stalled.argmax() + 1}'s does not")
-
-
 def check_count(count: int, what: str, limit: int) -> None:
     if count > limit:
         raise InputError(f"there are {count:,} {what}; the limit is {limit:,}")
@@ -85,30 +68,6 @@ def check_limits(counts: Int[np.ndarray, " frames"], dim: int = 1) -> None:
     check_count(counts.sum(), "points in all", MAX_ROWS)
     check_count(dim, "dimensions", MAX_DIM)
     check_count(counts.sum() * dim, "coordinates in all", MAX_COORDINATES)
-
-
-def check_positions(
-    points: Float[np.ndarray, "rows dim"], offsets: Int[np.ndarray, " frames+1"]
-) -> None:
-    finite = np.isfinite(points)
-    if not finite.all():
-        row = finite.all(axis=1).argmin()
-        frame = np.searchsorted(offsets, row, side="right") - 1
-        raise InputError(f"frame {frame} has a position that is not finite: {points[row].tolist()}")
-
-
-def check_bounds(bounds: Float[np.ndarray, "2 dim"], dim: int) -> None:
-    if bounds.shape != (2, dim) or not np.isfinite(bounds).all() or np.any(bounds[0] > bounds[1]):
-        raise InputError(
-            f"bounds must be the lowest and the highest corner in {dim} dimensions,"
-            f" not {bounds.tolist()}"
-        )
-
-
-def check_unique_ids(ids: Int[np.ndarray, " rows"], counts: Int[np.ndarray, " frames"]) -> None:
-    frames = np.repeat(np.arange(len(counts)), counts)
-    if (repeat := first_repeat(frames, ids)) is not None:
-        raise InputError(f"frame {frames[repeat[0]]} has id {ids[repeat[0]]} twice")
 
 
 def first_repeat(

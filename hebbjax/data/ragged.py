@@ -1,7 +1,7 @@
 """Joining per-frame lists end to end, as a recording stores them."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -37,21 +37,25 @@ def join_labels(
 ) -> Int[np.ndarray, " rows"]:
     """Keeps whole numbers as they are, and numbers strings in sorted order."""
     joined = _join(labels, counts, what)
-    if joined.dtype.kind == "U":
-        return np.unique(joined, return_inverse=True)[1]
-    return checks.as_integers(joined, what)
+    return np.unique(joined, return_inverse=True)[1] if joined.dtype.kind == "U" else joined
 
 
-def join_names(
-    labels: Sequence[ArrayLike], counts: Int[np.ndarray, " frames"], what: str
+def join_types(
+    labels: Sequence[ArrayLike], counts: Int[np.ndarray, " frames"]
 ) -> tuple[Int[np.ndarray, " rows"], tuple[str, ...]]:
     """Returns each row's index into the sorted lower-case names, and those names."""
-    joined = _join(labels, counts, what)
-    if joined.dtype.kind != "U":
-        joined = checks.as_integers(joined, what)
-    spellings, rows = np.unique(joined, return_inverse=True)
-    names, codes = np.unique(np.strings.lower(spellings.astype(str)), return_inverse=True)
-    return codes[rows], tuple(names.tolist())
+    spellings, rows = np.unique(_join(labels, counts, "types"), return_inverse=True)
+    return sort_names(rows, spellings.astype(str).tolist())
+
+
+def sort_names(
+    codes: Int[np.ndarray, " rows"], names: Sequence[str] | Mapping[int, str]
+) -> tuple[Int[np.ndarray, " rows"], tuple[str, ...]]:
+    """Renumbers indices into `names` as indices into the sorted lower-case names that occur."""
+    renumbered = np.bincount(codes)
+    used = renumbered.nonzero()[0]
+    ordered, renumbered[used] = np.unique([names[i].lower() for i in used], return_inverse=True)
+    return renumbered[codes], tuple(ordered.tolist())
 
 
 def _join(
@@ -65,4 +69,5 @@ def _join(
         if array.shape != (count,):
             raise InputError(f"frame {index} has {count} points but {what} of shape {array.shape}")
     # An empty list is float64, which would turn large ids into floats.
-    return np.concatenate([array for array in arrays if len(array)] or [np.empty(0, np.int64)])
+    joined = np.concatenate([array for array in arrays if len(array)] or [np.empty(0, np.int64)])
+    return joined if joined.dtype.kind == "U" else checks.as_integers(joined, what)

@@ -15,6 +15,7 @@ from hebbjax.data import checks, ragged
 from hebbjax.errors import InputError
 
 Origin = Literal["engine", "reconstructed", "simulated", "table", "forecast"]
+type FrameIndex = slice | Bool[np.ndarray, " frames"] | Int[np.ndarray, " n"]
 
 MAP_CELLS = "cells"
 """The length unit of StarCraft II data."""
@@ -65,7 +66,9 @@ class Recording:
     def __post_init__(self) -> None:
         with checks.blaming(self.name):
             self._convert_fields()
-            self._check_fields()
+            self._check_description()
+            self._check_positions()
+            self._check_labels()
 
     @classmethod
     def from_frames(
@@ -96,20 +99,15 @@ class Recording:
         """
         with checks.blaming(name):
             points, counts = ragged.join_points(frames)
-            type_names: tuple[str, ...] = ()
-            type_codes = None
-            if types is not None:
-                type_codes, type_names = ragged.join_names(types, counts, "types")
+            type_codes, names = (None, ()) if types is None else ragged.join_types(types, counts)
             id_codes = None if ids is None else ragged.join_labels(ids, counts, "ids")
             owner_codes = None if owners is None else ragged.join_labels(owners, counts, "owners")
-            corners = extent(points) if bounds is None else checks.as_floats(bounds, "bounds")
-            grid = np.arange(len(counts)) if ticks is None else checks.as_integers(ticks, "ticks")
         return cls(
             points=points,
             offsets=offsets_of(counts),
-            ticks=grid,
+            ticks=np.arange(len(counts)) if ticks is None else ticks,
             spacing=spacing,
-            bounds=corners,
+            bounds=extent(points) if bounds is None else bounds,
             origin=origin,
             name=name,
             unit=unit,
@@ -117,7 +115,7 @@ class Recording:
             ids=id_codes,
             owners=owner_codes,
             types=type_codes,
-            type_names=type_names,
+            type_names=names,
         )
 
     def __len__(self) -> int:
@@ -184,21 +182,15 @@ class Recording:
             self.select(kept), ticks=ticks[kept], spacing=spacing, start=start
         )
 
-    def select(self, frames: slice | Bool[np.ndarray, " frames"] | Int[np.ndarray, " n"]) -> Self:
+    def select(self, frames: FrameIndex) -> Self:
         """Keeps the given frames, at their own ticks: what is left out becomes a gap."""
         kept = np.sort(np.arange(len(self))[frames])
         counts = self.offsets[kept + 1] - self.offsets[kept]
         offsets = offsets_of(counts)
         rows = np.repeat(self.offsets[kept] - offsets[:-1], counts) + np.arange(offsets[-1])
-        return dataclasses.replace(
-            self,
-            points=self.points[rows],
-            offsets=offsets,
-            ticks=self.ticks[kept],
-            ids=None if self.ids is None else self.ids[rows],
-            owners=None if self.owners is None else self.owners[rows],
-            types=None if self.types is None else self.types[rows],
-        )
+        columns = {field: getattr(self, field) for field in ("points", *LABEL_FIELDS)}
+        columns = {field: values[rows] for field, values in columns.items() if values is not None}
+        return dataclasses.replace(self, offsets=offsets, ticks=self.ticks[kept], **columns)
 
     def unlabelled(self) -> Self:
         """The same positions, without ids, owners or types."""
@@ -235,7 +227,7 @@ class Recording:
         for field, value in converted.items():
             object.__setattr__(self, field, value)
 
-    def _check_fields(self) -> None:
+    def _check_description(self) -> None:
         if self.origin not in get_args(Origin):
             raise InputError(f"origin must be one of {get_args(Origin)}, not {self.origin!r}")
         if not all(isinstance(text, str) for text in (self.unit, *self.type_names)):
@@ -244,19 +236,42 @@ class Recording:
             checks.check_spacing(self.spacing)
         if not math.isfinite(self.start):
             raise InputError(f"start must be a finite number of seconds, not {self.start}")
-        checks.check_layout(self.points, self.offsets, self.ticks)
+
+    def _check_positions(self) -> None:
+        points, offsets, ticks, bounds = self.points, self.offsets, self.ticks, self.bounds
+        if points.ndim != 2 or points.shape[1] == 0:
+            raise InputError(f"points must have shape (rows, dim), not {points.shape}")
+        if len(ticks) == 0:
+            raise InputError("there are no frames")
+        if len(offsets) != len(ticks) + 1:
+            raise InputError(f"there are {len(ticks)} ticks for {len(offsets) - 1} frames")
+        if offsets[0] != 0 or offsets[-1] != len(points) or np.any(self.counts < 0):
+            raise InputError(f"offsets must rise from 0 to the number of points, {len(points)}")
+        if np.any(stalled := ticks[1:] <= ticks[:-1]):
+            raise InputError(f"ticks must increase, but frame {stalled.argmax() + 1}'s does not")
         checks.check_limits(self.counts, self.dim)
-        checks.check_positions(self.points, self.offsets)
-        checks.check_bounds(self.bounds, self.dim)
+        if not (finite := np.isfinite(points)).all():
+            row = finite.all(axis=1).argmin()
+            frame, position = np.searchsorted(offsets, row, side="right") - 1, points[row].tolist()
+            raise InputError(f"frame {frame} has a position that is not finite: {position}")
+        is_box = bounds.shape == (2, self.dim) and np.isfinite(bounds).all()
+        if not is_box or np.any(bounds[0] > bounds[1]):
+            raise InputError(
+                f"bounds must be the lowest and the highest corner in {self.dim} dimensions,"
+                f" not {bounds.tolist()}"
+            )
+
+    def _check_labels(self) -> None:
         for field in LABEL_FIELDS:
             if (labels := getattr(self, field)) is not None and len(labels) != len(self.points):
                 raise InputError(f"there are {len(labels)} {field} for {len(self.points)} points")
         if self.ids is not None:
-            checks.check_unique_ids(self.ids, self.counts)
-        if self.types is not None and np.any(
-            (self.types < 0) | (self.types >= len(self.type_names))
-        ):
-            raise InputError(f"types must index the {len(self.type_names)} type_names")
+            frames = np.repeat(np.arange(len(self)), self.counts)
+            if repeat := checks.first_repeat(frames, self.ids):
+                raise InputError(f"frame {frames[repeat[0]]} has id {self.ids[repeat[0]]} twice")
+        names = len(self.type_names)
+        if self.types is not None and np.any((self.types < 0) | (self.types >= names)):
+            raise InputError(f"types must index the {names} type_names")
 
 
 def same_spacing(a: float, b: float) -> bool:
@@ -273,5 +288,5 @@ def extent(points: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "2 dim"]:
     """The lowest and the highest corner of the box around `points`; zeros if there are none."""
     if len(points) == 0:
         return np.zeros((2, points.shape[1]))
-    # NumPy is slow across a short last axis.
+    # One axis at a time: `points.min(axis=0)` is slow when the rows are short.
     return np.array([(axis.min(), axis.max()) for axis in points.T]).T.copy()

@@ -2,16 +2,15 @@
 
 import dataclasses
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
 
 from hebbjax.data import storage
 from hebbjax.data.recording import Recording
-from hebbjax.data.tables.columns import DEFAULT_OPTIONS, TableOptions
+from hebbjax.data.tables.columns import DEFAULT_OPTIONS, DataFrame, TableOptions
 from hebbjax.errors import InputError
 lazy from hebbjax.data.sc2.wide_games import is_wide_game, read_wide_game
-lazy from hebbjax.data.tables.reader import read_data_frame, read_table
+lazy from hebbjax.data.tables.reader import read_table
 
 SUFFIXES = (storage.SUFFIX, ".csv", ".tsv", ".txt", ".dat", ".parquet")
 """The files that are taken from a folder."""
@@ -23,16 +22,6 @@ _ADVICE = {
     **dict.fromkeys((".xls", ".xlsx", ".ods"), "save the spreadsheet as CSV first"),
     **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), "unpack the file first"),
 }
-
-
-@runtime_checkable
-class DataFrame(Protocol):
-    """A pandas or polars frame, known without importing either."""
-
-    @property
-    def columns(self) -> Any: ...
-
-    def __arrow_c_stream__(self) -> Any: ...
 
 
 type Source = str | Path | DataFrame
@@ -71,7 +60,7 @@ def read_scenes(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> list
     Of the `options`, a recording file takes only a spacing or a unit that it lacks.
     """
     if isinstance(source, DataFrame):
-        return read_data_frame(source, options)
+        return read_table(source, options)
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
@@ -91,18 +80,23 @@ def read_scenes(source: Source, options: TableOptions = DEFAULT_OPTIONS) -> list
 def find_files(data: str | Path | Sequence[str | Path]) -> list[Path]:
     """The files that `read_recordings` reads. A missing one is reported before any is read."""
     entries = [data] if isinstance(data, str | Path) else data
-    files: dict[Path, Path] = {}
-    for entry in entries:
-        for source in _split_commas(entry):
-            for path in _expand(source):
-                files.setdefault(path.resolve(), path)
+    sources = (source for entry in entries for source in _split_commas(entry))
+    files = without_repeats(path for source in sources for path in _expand(source))
     if not files:
         raise InputError("no data was given; pass --data=FILE, a folder or a glob")
-    return list(files.values())
+    return files
+
+
+def without_repeats(paths: Iterable[Path]) -> list[Path]:
+    """The first of the paths that lead to each file."""
+    firsts: dict[Path, Path] = {}
+    for path in paths:
+        firsts.setdefault(path.resolve(), path)
+    return list(firsts.values())
 
 
 def _split_commas(entry: str | Path) -> list[Path]:
-    # Unlike Path.exists, this does not raise on a list too long to be one name.
+    # A file's own name may hold commas. `Path.exists` would raise on a list too long to be a name.
     if isinstance(entry, Path) or (entry and glob.glob(glob.escape(entry))):  # noqa: PTH207
         return [Path(entry)]
     return [Path(part.strip()) for part in entry.split(",") if part.strip()]

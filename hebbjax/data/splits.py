@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
 
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import window_starts
@@ -13,6 +14,7 @@ _VALIDATION_SHARE = 0.1
 _TEST_SHARE = 0.15
 _CHUNK_SHARE = 0.1
 _MOST_HELD_OUT = 2 / 3
+_GAPS_PER_WINDOW = 5  # Parts cut from one recording are a fifth of a window apart.
 
 
 class Split(NamedTuple):
@@ -34,9 +36,9 @@ def split_separated(
     Where that would leave too little, the end of the longest is held out in their place, a fifth
     of a window apart.
     """
-    train, needed = list(recordings), 3 * window + 2 * (window // 5)
+    train, gap = list(recordings), window // _GAPS_PER_WINDOW
+    cuts = 1 if validation or test else 2
     if validation or test:
-        needed = 2 * window + window // 5
         for name, part in (("data", train), ("validation", validation), ("test", test)):
             if part and not any(len(window_starts(r, window)) for r in part):
                 raise InputError(f"the {name} recordings have no {window} frames in a row")
@@ -45,7 +47,7 @@ def split_separated(
     if not validation:
         train, validation = _hold_out(train, _VALIDATION_SHARE, window)
     if not (test and validation and any(len(window_starts(r, window)) for r in train)):
-        raise _too_few_frames(recordings, needed, window)
+        raise _too_few_frames(recordings, window + cuts * (window + gap), window)
     return Split(train, list(validation), list(test))
 
 
@@ -61,7 +63,7 @@ def split_chunks(recordings: Sequence[Stored], window: int, seed: int) -> Split:
     if len(chunks) < 3:
         raise _too_few_frames(recordings, 3 * window, window)
 
-    def gather(part: np.ndarray) -> list[Stored]:
+    def gather(part: Int[np.ndarray, "chunks 2"]) -> list[Stored]:
         return [
             recordings[index].select((part[part[:, 0] == index, 1:] + np.arange(window)).ravel())
             for index in np.unique(part[:, 0])
@@ -70,8 +72,8 @@ def split_chunks(recordings: Sequence[Stored], window: int, seed: int) -> Split:
     held = max(1, round(_CHUNK_SHARE * len(chunks)))
     shuffled = np.random.default_rng(seed).permutation(chunks)
     train, *held_out = np.split(shuffled, [-2 * held, -held])
-    # Held-out chunks stay apart, or two neighbours would give many windows where others give one.
-    # They go by recording, so that a file on disk is read once for all of its chunks.
+    # Each held-out chunk is its own recording: two joined ones would hold many more windows.
+    # They are sorted by recording, so that a file on disk is read once for all of its chunks.
     by_recording = (sorted(part, key=lambda row: row[0]) for part in held_out)
     return Split(gather(train), *([gather(row[None])[0] for row in part] for part in by_recording))
 
@@ -96,23 +98,23 @@ def _hold_out(
         return [recording for recording in recordings if recording not in held], held
     longest = max(usable, key=len)
     cut = min(round((1 - share) * len(longest)), window_starts(longest, window)[-1])
-    if cut <= window // 5:
+    if cut <= (gap := window // _GAPS_PER_WINDOW):
         return recordings, []
-    start, end = longest.select(slice(cut - window // 5)), longest.select(slice(cut, None))
+    start, end = longest.select(slice(cut - gap)), longest.select(slice(cut, None))
     return [start if recording is longest else recording for recording in recordings], [end]
 
 
 def _too_few_frames(recordings: Sequence[Stored], needed: int, window: int) -> InputError:
     frames = sum(map(len, recordings))
     gaps = sum(np.count_nonzero(np.diff(recording.ticks) > 1) for recording in recordings)
+    each = f"training, validation and test each need {window} in a row"
+    lower = "or lower --config.data.observe and --config.data.horizon"
     if gaps and frames >= needed:
         return InputError(
-            f"the data's {frames} frames are broken by {gaps} gaps, and training, validation and "
-            f"test each need {window} in a row; check its times with `hebbjax inspect`, or lower "
-            "--config.data.observe and --config.data.horizon"
+            f"the data's {frames} frames are broken by {gaps} gaps, and {each};"
+            f" check its times with `hebbjax inspect`, {lower}"
         )
     return InputError(
-        f"too few frames: the data has {frames}, and training, validation and "
-        f"test each need {window} in a row, about {needed} in all; bring more, or lower "
-        "--config.data.observe and --config.data.horizon"
+        f"too few frames: the data has {frames}, and {each}, about {needed} in all;"
+        f" bring more, {lower}"
     )

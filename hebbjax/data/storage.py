@@ -6,7 +6,6 @@ import math
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Shaped
@@ -31,7 +30,7 @@ def save_recording(recording: Recording, path: str | Path) -> None:
         raise InputError(f"{path}: the name of a recording file must end in {SUFFIX}")
     arrays = [field for field in ARRAY_FIELDS if getattr(recording, field) is not None]
     header = {field: getattr(recording, field) for field in _HEADER_FIELDS}
-    contents: dict[str, Any] = {field: _narrowed(getattr(recording, field)) for field in arrays}
+    contents = {field: _narrowed(getattr(recording, field)) for field in arrays}
     contents[_HEADER] = json.dumps({"version": FORMAT_VERSION, "arrays": arrays, **header})
     # `np.savez_compressed` offers only a level that is six times slower, for a fifth fewer bytes.
     with (
@@ -79,7 +78,7 @@ def load_recording(path: str | Path) -> Recording:
 
 @contextlib.contextmanager
 def on_damage(message: str) -> Iterator[None]:
-    """Turns the many types of exception that zipfile and NumPy raise on bad bytes into one."""
+    """Turns the many types of exception that decoders raise on bad bytes into one."""
     try:
         yield
     except InputError, MemoryError:
@@ -93,7 +92,7 @@ def read_array(
 ) -> Shaped[np.ndarray, "..."]:
     """Reads a member of an `.npz` file, unless it claims more than `most` values or characters.
 
-    `what` names them, where `most` is a stated limit. Otherwise an excess is damage.
+    With `what`, an excess is reported as too many of those. Without it, the file is damaged.
     """
     with archive.open(f"{name}.npy") as member:
         np.lib.format.read_magic(member)
@@ -129,12 +128,7 @@ def _unpack(archive: zipfile.ZipFile) -> Recording:
     counts, dim = np.diff(offsets), bounds.shape[1]
     checks.check_limits(counts, dim)
     points = read_array(archive, "points", counts.sum() * dim)
-    fields: dict[str, Any] = {
-        "points": points,
-        "offsets": offsets,
-        "ticks": ticks,
-        "bounds": bounds,
-    }
+    fields = {"points": points, "offsets": offsets, "ticks": ticks, "bounds": bounds}
     # The header lists the arrays, because a zip file's own directory has no checksum.
     for field in set(header["arrays"]) - fields.keys():
         fields[field] = read_array(archive, field, counts.sum())

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float, Int, UInt64
 
 from hebbjax.data import sources
 from hebbjax.data.copies import frame_fingerprints
-from hebbjax.data.recording import Origin, Recording
+from hebbjax.data.recording import FrameIndex, Origin, Recording
 from hebbjax.data.sources import DataFrame, Source
 from hebbjax.data.tables.columns import DEFAULT_OPTIONS, TableOptions
 from hebbjax.errors import InputError
@@ -56,7 +56,7 @@ class Stored:
     def __len__(self) -> int:
         return len(self.ticks)
 
-    def select(self, frames: Any) -> Self:
+    def select(self, frames: FrameIndex) -> Self:
         kept = np.sort(np.arange(len(self))[frames])
         return dataclasses.replace(
             self,

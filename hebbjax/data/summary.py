@@ -1,17 +1,36 @@
 """What recordings hold, in numbers and in words."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
 
 import numpy as np
 from tabulate import tabulate
 
 from hebbjax.data.recording import Recording
 
-type Summary = dict[str, Any]
-
 _MOST_LISTED = 8
+
+
+class Summary(TypedDict, total=False):
+    """One recording has every key but `recordings`. A total ends with that key."""
+
+    origin: str
+    frames: int
+    points: int
+    gaps: int
+    seconds: float | None
+    recordings: list[Summary]
+    name: str
+    spacing: float | None
+    points_per_frame: dict[str, float]
+    dim: int
+    unit: str
+    bounds: list[list[float]]
+    individuals: int | None
+    owners: list[int] | None
+    types: dict[str, int] | None
+    digest: str
 
 
 def summarise(recordings: Recording | Sequence[Recording]) -> Summary:
@@ -24,14 +43,16 @@ def summarise(recordings: Recording | Sequence[Recording]) -> Summary:
     durations = [summary["seconds"] for summary in summaries]
     return {
         "origin": ", ".join(sorted({summary["origin"] for summary in summaries})),
-        **{key: sum(summary[key] for summary in summaries) for key in ("frames", "points", "gaps")},
-        "seconds": None if None in durations else round(sum(durations), 6),
+        "frames": sum(summary["frames"] for summary in summaries),
+        "points": sum(summary["points"] for summary in summaries),
+        "gaps": sum(summary["gaps"] for summary in summaries),
+        "seconds": None if None in durations else round(sum(filter(None, durations), 0.0), 6),
         "recordings": summaries,
     }
 
 
 def format_summary(recordings: Sequence[Recording], *, as_json: bool = False) -> str:
-    """A list of facts for one recording, or a table with a line for each of several."""
+    """A line for each property of one recording, or a table with a line for each of several."""
     summary = summarise(recordings)
     if as_json:
         return json.dumps(summary, indent=2)
@@ -75,7 +96,7 @@ def _format_one(summary: Summary) -> str:
     per_frame = "{min:,} to {max:,} a frame, median {median:g}".format(
         **summary["points_per_frame"]
     )
-    facts = {
+    lines = {
         "name": summary["name"],
         "origin": summary["origin"],
         "frames": f"{summary['frames']:,}",
@@ -88,7 +109,7 @@ def _format_one(summary: Summary) -> str:
         "owners": _listing(summary["owners"]),
         "types": _listing(summary["types"]),
     }
-    return tabulate(facts.items(), tablefmt="plain", disable_numparse=True)
+    return tabulate(lines.items(), tablefmt="plain", disable_numparse=True)
 
 
 def _format_several(total: Summary) -> str:
@@ -96,7 +117,7 @@ def _format_several(total: Summary) -> str:
         [
             summary.get("name", "total"),
             summary["origin"],
-            *(f"{summary[key]:,}" for key in ("frames", "points", "gaps")),
+            *(f"{count:,}" for count in (summary["frames"], summary["points"], summary["gaps"])),
             _seconds(summary["seconds"]),
             _seconds(summary["spacing"]) if "spacing" in summary else "",
         ]
@@ -110,7 +131,7 @@ def _seconds(seconds: float | None) -> str:
     return "unknown" if seconds is None else f"{seconds:,.6g} s"
 
 
-def _listing(values: Sequence[object] | None) -> str:
+def _listing(values: Iterable[object] | None) -> str:
     names = [str(value) for value in values or ()]
     rest = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + rest or "not given"

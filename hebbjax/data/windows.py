@@ -32,17 +32,16 @@ def spread(items: Shaped[np.ndarray, "items ..."], most: int) -> Shaped[np.ndarr
 
 
 def spread_frames(
-    recordings: Sequence[Stored], frames_of: Callable[[Stored], np.ndarray], most: int
+    recordings: Sequence[Stored], frames_of: Callable[[Stored], Int[np.ndarray, " n"]], most: int
 ) -> Int[np.ndarray, "kept 2"]:
     """`spread` over all recordings' chosen frames, each as its recording's index and its own."""
     firsts = offsets_of(np.array([len(frames_of(recording)) for recording in recordings]))
     kept = _evenly(firsts[-1], most)
-    owners, frames = np.searchsorted(firsts, kept, side="right") - 1, np.empty_like(kept)
-    for index in np.unique(owners):
-        frames[owners == index] = frames_of(recordings[index])[
-            kept[owners == index] - firsts[index]
-        ]
-    return np.stack([owners, frames], axis=1)
+    indices = np.searchsorted(firsts, kept, side="right") - 1
+    frames = kept - firsts[indices]
+    for index in np.unique(indices):
+        frames[indices == index] = frames_of(recordings[index])[frames[indices == index]]
+    return np.stack([indices, frames], axis=1)
 
 
 def forecast_moments(
@@ -50,7 +49,7 @@ def forecast_moments(
 ) -> Int[np.ndarray, "windows 2"]:
     """The recording and last observed frame of evenly spread windows with something to forecast."""
 
-    def last_observed(recording: Stored) -> np.ndarray:
+    def last_observed(recording: Stored) -> Int[np.ndarray, " n"]:
         frames = window_starts(recording, observe + horizon) + observe - 1
         return frames[(recording.counts[frames] > 0) & (recording.counts[frames + 1] > 0)]
 

@@ -11,3 +11,10 @@ def real_file(real_data):
         return real_data / name
 
     return find
+
+
+@pytest.fixture
+def progress(caplog):
+    """The lines that a command would show."""
+    caplog.set_level("INFO", "hebbjax")
+    return caplog

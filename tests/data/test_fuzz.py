@@ -1,6 +1,6 @@
 """Seeded damage to each kind of file: a reader gives a result or one line of `InputError`."""
 
-import dataclasses
+import importlib.util
 import io
 import json
 import random
@@ -16,9 +16,7 @@ import pytest
 from hebbjax.data import Recording, read_recording, save_recording
 from hebbjax.data.sc2 import reconstruct, replay
 from hebbjax.errors import InputError
-from hebbjax.win import games
-from hebbjax.win.games import timeline
-from tests.win import duels
+lazy from hebbjax.win.games import timeline
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -144,7 +142,8 @@ def read_replay_every_way(path):
     header = replay.read_header(path)
     assert type(header.loops) is int and header.loops >= 0
     assert isinstance(header.data_version or "", str)
-    assert np.isfinite(timeline.read_timeline(path).stats).all()
+    if importlib.util.find_spec("hebbjax.win"):
+        assert np.isfinite(timeline.read_timeline(path).stats).all()
     return reconstruct.reconstruct(path)
 
 
@@ -216,18 +215,6 @@ def test_recordings_that_another_program_wrote(tmp_path, seed):
         content = with_member(good, name, lambda _, member=member: member)
         if result := attempt(read_recording, tmp_path / "a.npz", content):
             assert all(isinstance(text, str) for text in (result.unit, *result.type_names))
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_a_damaged_timeline_is_refused_or_exact(tmp_path, seed):
-    rng, path = random.Random(seed), tmp_path / "a.npz"
-    original = timeline.make_timeline(duels.random_replay(0, samples=40))
-    games.save_timeline(original, path)
-    content = path.read_bytes()
-    assert games.load_timeline(path).kinds == original.kinds
-    for _ in range(200):
-        if result := attempt(games.load_timeline, path, damaged(content, rng)):
-            np.testing.assert_equal(dataclasses.asdict(result), dataclasses.asdict(original))
 
 
 @pytest.mark.parametrize("seed", range(1))

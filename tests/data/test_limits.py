@@ -20,17 +20,15 @@ from hebbjax.data.sc2 import reconstruct, replay
 from hebbjax.data.sc2.replay import events
 from hebbjax.data.tables import parquet_sizes
 from hebbjax.errors import InputError
-from hebbjax.win import games
-from hebbjax.win.games import timeline
 from tests.data import test_fuzz as fuzz
-from tests.win import duels
 
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
 import numpy as np
 from hebbjax.data import Recording, read_recording
-from hebbjax.data.sc2 import games, replay
+from hebbjax.data.sc2 import replay
+from hebbjax.win.games import timeline
 from hebbjax.errors import InputError
 for call in sys.argv[1:]:
     try:
@@ -83,11 +81,8 @@ def test_arrays(expect_capped):
 
 
 def test_npz_files(tmp_path, expect_capped):
-    good, cache = tmp_path / "good.npz", tmp_path / "cache.npz"
+    good, messages = tmp_path / "good.npz", {}
     save_recording(fuzz.RECORDING, good)
-    games.save_timeline(timeline.make_timeline(duels.random_replay(0)), cache)
-    cache.write_bytes(claiming(cache, "stats", "<f4", (10**11,)))
-    messages = {"games.load_timeline('cache.npz')": "damaged"}
     for name, dtype, shape, message in [
         ("ticks", "|i1", (3 * 10**8,), "300,000,000 frames; the limit is 10,000,000"),
         ("bounds", "<f8", (2, 10**9), "the limit is 2,000"),
@@ -224,7 +219,7 @@ def test_replay_events_past_the_longest_game(tmp_path, real_file):
     stream = b"\3\0" + fuzz.vint(2**31) + fuzz.unpacked(content, fuzz.TRACKER)[4:]
     path.write_bytes(fuzz.with_stream(content, fuzz.TRACKER, stream))
     with pytest.raises(InputError, match="limit of 6 hours"):
-        timeline.read_timeline(path)
+        replay.read_duel(path, 160)
 
 
 def test_replays_that_would_stall_the_parser(tmp_path, real_file, monkeypatch):
@@ -243,17 +238,19 @@ def test_replays_that_would_stall_the_parser(tmp_path, real_file, monkeypatch):
         path.write_bytes(changed)
         with pytest.raises(InputError, match=f"limit of {message}"):
             replay.read_events(path)
-    monkeypatch.setattr(replay, "MAX_EVENTS", 10)
+    monkeypatch.setattr(replay.limits, "MAX_EVENTS", 10)
     with pytest.raises(InputError, match="limit of 10 events"):
         replay.read_events(real_file(fuzz.SHORT_GAME), game_events=False)
-    archive = replay._Archive(content)
+    archive = replay.reader._Contents(content)
     archive._tracker = []
     with pytest.raises(InputError, match="limit of 10 events"):
         archive.actions(10**6)
 
 
 def test_reconstruction(monkeypatch):
-    game = duels.random_replay(0, samples=5)
+    races = "Terran", "Zerg"
+    header = replay.ReplayHeader("9.9", 9, None, "", (160, 160), 800, races, True, 1, True)
+    game = replay.Replay(header, (events.Birth(0, 1, "marine", 1, 9 + 9j),))
     births = (events.Birth(0, unit, "marine", 1, 9 + 9j) for unit in range(10_001))
     with pytest.raises(InputError, match="limit of 10,000 objects at once"):
         reconstruct.play_back(replay.Replay(game.header, tuple(births)))

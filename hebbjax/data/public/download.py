@@ -1,8 +1,9 @@
 """Fetching the public data sets, and converting them to recordings."""
 
 import gzip
+import logging
 import urllib.parse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pooch
@@ -20,27 +21,19 @@ from hebbjax.files import atomic_path
 GITHUB = "https://raw.githubusercontent.com"
 DEFAULT_SETS = ("games", "pedestrians")
 
-type Log = Callable[[str], None]
-
+_logger = logging.getLogger(__name__)
 _RECORDINGS = "recordings"
 _ETH_UCY = TableOptions(columns="frame,id,x,y", spacing=0.4)
 _GAME_NAMES = {"match_4745725_game_state": "tvt", "match_4745722_game_state": "tvp"}
 
 
-def download(
-    out: str | Path,
-    sets: Sequence[str] = DEFAULT_SETS,
-    *,
-    mirror: str = GITHUB,
-    log: Log = tqdm.write,
-) -> None:
+def download(out: str | Path, sets: Sequence[str] = DEFAULT_SETS, *, mirror: str = GITHUB) -> None:
     """Puts the originals of `sets` in `out`, and their recordings in `out/recordings/<set>`.
 
     Args:
         out: Is created if need be. A file there with the right hash is not fetched again.
         sets: Names from `manifest.SETS`, or "all".
         mirror: Serves each file at `OWNER/REPOSITORY/COMMIT/PATH`.
-        log: Is given the licences, the credits and what was written.
 
     Raises:
         InputError: If a set could not be completed. The other sets are tried first.
@@ -57,13 +50,13 @@ def download(
     failures = []
     for name in dict.fromkeys(sets):
         files = manifest.files_of(name)
-        log(f"{name}: {manifest.SETS[name]}")
+        _logger.info(f"{name}: {manifest.SETS[name]}")
         for source in dict.fromkeys(file.source for file in files):
             address = f"https://github.com/{source.repository}/tree/{source.commit}"
-            log(f"  by {source.credit}, licence {source.licence}, from {address}")
+            _logger.info(f"  by {source.credit}, licence {source.licence}, from {address}")
         try:
             progress = tqdm(files, unit="file", disable=None, leave=False)
-            _convert(name, [_fetch(file, out, mirror) for file in progress], out, log)
+            _convert(name, [_fetch(file, out, mirror) for file in progress], out)
         except InputError as error:
             failures.append(f"{name}: {error}")
     if failures:
@@ -86,27 +79,32 @@ def _fetch(file: PublicFile, out: Path, mirror: str) -> Path:
     return path
 
 
-def _convert(name: str, paths: Sequence[Path], out: Path, log: Log) -> None:
+def _convert(name: str, paths: Sequence[Path], out: Path) -> None:
     recordings = out / _RECORDINGS / name
     if name in ("games", "pedestrians", "crowds", "eth_ucy"):
         for path in paths:
             recording = read_recording(path, _ETH_UCY if name == "eth_ucy" else TableOptions())
             target = recordings / f"{_GAME_NAMES.get(path.stem, path.stem)}{storage.SUFFIX}"
             storage.save_new_recording(recording, target)
-            log(f"  {target}: {len(recording):,} frames (origin: {recording.origin})")
+            _logger.info(f"  {target}: {len(recording):,} frames (origin: {recording.origin})")
     elif name == "tournament":
+        each_replay = logging.getLogger(extract.__module__)
+        level = each_replay.level
         for event in sorted({path.parent for path in paths}):  # Kept apart, to split by event.
-            # One route for everybody, so that figures can be compared.
-            tally = extract(event, recordings / event.name, route="reconstruct", log=lambda _: None)
+            each_replay.setLevel(logging.WARNING)  # The tally replaces a line a replay.
+            try:  # One route for everybody, so that figures can be compared.
+                tally = extract(event, recordings / event.name, route="reconstruct")
+            finally:
+                each_replay.setLevel(level)
             if tally.left_out:
                 raise InputError(f"{event}: {tally.left_out.most_common(1)[0][0]}")
-            log(f"  {recordings / event.name}: {tally}")
+            _logger.info(f"  {recordings / event.name}: {tally}")
     elif name == "observations":
         (path,) = paths
         packed = path.with_name(f"{path.name}.gz")  # As the tests read it.
         if not packed.exists():
             with atomic_path(packed) as partial:
                 partial.write_bytes(gzip.compress(path.read_bytes(), compresslevel=1, mtime=0))
-        log(f"  {packed}")
+        _logger.info(f"  {packed}")
     else:
-        log(f"  {paths[0].parent}: {len(paths)} files")
+        _logger.info(f"  {paths[0].parent}: {len(paths)} files")

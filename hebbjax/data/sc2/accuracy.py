@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from hebbjax.data.sc2.reconstruct import STEP_SECONDS, frame_loops, play_back, unit_ids
+from hebbjax.data.sc2 import catalogue
+from hebbjax.data.sc2.reconstruct.record import STEP_SECONDS, frame_loops, play_back
 from hebbjax.data.sc2.replay import Replay, events, read_events
 
 
@@ -42,7 +43,8 @@ def fix_errors(replay: Replay) -> FixErrors:
     assert recording.ids is not None
     loops = frame_loops(replay.header.loops, STEP_SECONDS)
     places = recording.points[:, 0] + 1j * recording.points[:, 1]
-    ids = unit_ids(replay)
+    births = [e for e in replay.events if isinstance(e, events.Birth) and catalogue.kind_of(e.type)]
+    ids = {birth.unit: number for number, birth in enumerate(births)}  # As the recording counts.
     shown = np.full(len(ids), np.nan, complex)
     frames_seen = 0
     held: dict[int, complex] = {}

@@ -2,29 +2,30 @@
 
 import collections
 import contextlib
-import dataclasses
+import functools
 import itertools
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from pathlib import Path
+from typing import NamedTuple
 
 import loky
 from tqdm import tqdm
 
+from hebbjax.data.sources import without_repeats
 from hebbjax.errors import InputError
 from hebbjax.files import exit_on_sigterm, is_dangling
 
 _IDLE_SECONDS = 10  # Idle workers leave, so that a killed parent does not strand them.
+_one_process = functools.partial(loky.ProcessPoolExecutor, max_workers=1, timeout=_IDLE_SECONDS)
 
 
-@dataclasses.dataclass(frozen=True)
-class Done[Result]:
+class Done[Result](NamedTuple):
     path: Path
     result: Result
 
 
-@dataclasses.dataclass(frozen=True)
-class Failed:
+class Failed(NamedTuple):
     """`reason` is one line. It leaves out the path, so that equal reasons can be counted."""
 
     path: Path
@@ -54,14 +55,6 @@ def find_by_suffix(source: str | Path, suffix: str) -> list[Path]:
     return sorted(files)
 
 
-def without_repeats(paths: Iterable[Path]) -> list[Path]:
-    """The first of the paths that lead to each file."""
-    firsts: dict[Path, Path] = {}
-    for path in paths:
-        firsts.setdefault(path.resolve(), path)
-    return list(firsts.values())
-
-
 def _files_below(source: Path) -> Iterator[Path]:
     """Links come last, so that a file that can be reached without one keeps its own name."""
     # A link to a folder above `source` is a cycle too, and would bring in all its neighbours.
@@ -85,8 +78,8 @@ def run_batch[Result](
 
     An exception or a dead worker fails that one file. Each worker has one file in hand, and no
     result is kept, so memory does not grow with the batch. Workers are new interpreters that import
-    only what `work` needs, and the calling script needs no `__main__` guard. Print with
-    `tqdm.write` while iterating. Closing the iterator stops the workers, as does SIGTERM.
+    only what `work` needs, and the calling script needs no `__main__` guard. Closing
+    the iterator stops the workers, as does SIGTERM.
 
     Args:
         work: Is pickled, as is its result. It refuses a file by raising `InputError`.
@@ -103,8 +96,7 @@ def run_batch[Result](
             worker = stack.enter_context(contextlib.closing(_Worker()))
             running[worker.submit(work, path)] = worker, path
         while running:
-            finished, _ = futures.wait(running, return_when=futures.FIRST_COMPLETED)
-            for future in finished:
+            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
                 worker, path = running.pop(future)
                 outcome = worker.collect(future, path)
                 if (following := next(waiting, None)) is not None:
@@ -128,7 +120,8 @@ class _Worker:
     """A pool of one process. In a shared pool, one crash would fail every file in progress."""
 
     def __init__(self) -> None:
-        self._start()
+        self._pool = _one_process()
+        self._busy = False
 
     def submit[Result](self, work: Callable[[Path], Result], path: Path) -> futures.Future:
         self._busy = True
@@ -140,15 +133,11 @@ class _Worker:
             return future.result()
         except loky.process_executor.TerminatedWorkerError:
             self.close()
-            self._start()
+            self._pool = _one_process()
             return Failed(path, "the worker process crashed or ran out of memory")
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=self._busy)
-
-    def _start(self) -> None:
-        self._pool = loky.ProcessPoolExecutor(max_workers=1, timeout=_IDLE_SECONDS)
-        self._busy = False
 
 
 def _attempt[Result](work: Callable[[Path], Result], path: Path) -> Done[Result] | Failed:

@@ -4,6 +4,7 @@ Base speeds and ranges are those of patch 4.10. Neither route records a type tha
 A change to what is recorded needs a new `output_folder.REVISION`.
 """
 
+import re
 from typing import NamedTuple
 
 _LOOPS_PER_NORMAL_SECOND = 16  # The game's editor gives speeds at the Normal game speed.
@@ -100,26 +101,14 @@ SEATS = {"bunker": 4, "medivac": 8, "warpprism": 4, "warpprismphasing": 4, "over
 """How many of its usual passengers each type holds."""
 HATCHERIES = frozenset({"hatchery", "lair", "hive"})
 TOWN_HALLS = HATCHERIES | {"commandcenter", "orbitalcommand", "planetaryfortress", "nexus"}
-PRODUCERS = TOWN_HALLS | {
-    "barracks",
-    "factory",
-    "starport",
-    "gateway",
-    "roboticsfacility",
-    "stargate",
-}
+_ARMY_PRODUCERS = {"barracks", "factory", "starport", "gateway", "roboticsfacility", "stargate"}
+PRODUCERS = TOWN_HALLS | _ARMY_PRODUCERS
 NYDUS_MOUTHS = frozenset({"nydusnetwork", "nyduscanal"})
 CREEP_SOURCES = HATCHERIES | {"creeptumor", "creeptumorburrowed", "creeptumorqueen"}
 SHADE = "adeptphaseshift"
+BUILT_WITHOUT_WORKERS = re.compile("creeptumor|nyduscanal|techlab|reactor|stasistrap|autoturret")
+"""Found in the names of structures that start unfinished, but are not started by a worker."""
 
-_BUILT_WITHOUT_WORKERS = (
-    "creeptumor",
-    "nyduscanal",
-    "techlab",
-    "reactor",
-    "stasistrap",
-    "autoturret",
-)
 _ALIASES = {"ghostalternate": "ghost", "ghostnova": "ghost"}  # Skins with types of their own.
 
 
@@ -137,14 +126,9 @@ def kind_of(name: str) -> Kind | None:
     return None if above_ground is None else above_ground._replace(speed=0.0)
 
 
-def needs_builder(name: str) -> bool:
-    """Whether a structure that starts unfinished is started by a worker."""
-    return not any(part in name for part in _BUILT_WITHOUT_WORKERS)
-
-
 def is_mineral(name: str) -> bool:
     return "mineralfield" in name
 
 
-def is_gas_building(name: str) -> bool:
-    return name.startswith(("refinery", "assimilator", "extractor"))
+def is_resource(name: str) -> bool:
+    return is_mineral(name) or name.startswith(("refinery", "assimilator", "extractor"))

@@ -4,13 +4,12 @@ import collections
 import contextlib
 import dataclasses
 import hashlib
+import logging
 import re
 import tempfile
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import NamedTuple
 
 from hebbjax.data import storage
 from hebbjax.data.recording import Recording
@@ -24,6 +23,7 @@ from hebbjax.files import exit_on_sigterm, printable
 
 ROUTES = ("auto", "engine", "reconstruct")
 
+_logger = logging.getLogger(__name__)
 _DESCRIPTIONS = {"engine": "played in the game", "reconstruct": "reconstructed"}
 
 
@@ -62,7 +62,6 @@ def extract(
     matchup: str | None = None,
     workers: int | None = None,
     route: str = "auto",
-    log: Callable[[str], None] = tqdm.write,
 ) -> Tally:
     """Writes one recording for each replay to the folder `out`, and never replaces a file there.
 
@@ -73,10 +72,9 @@ def extract(
         matchup: Keeps only these 1v1 games, such as "TvZ", in either order.
         workers: The number of processes; by default, one for each usable core.
         route: "engine", "reconstruct", or "auto" for the engine wherever it works.
-        log: Is given a line for each replay as it finishes.
 
     Raises:
-        InputError: For a bad argument. A bad replay is only logged and counted.
+        InputError: For a bad argument. A bad replay is only counted, with a warning.
     """
     frame_loops(0, spacing)  # Refuses a bad spacing once, rather than for every replay.
     if route not in ROUTES:
@@ -88,7 +86,13 @@ def extract(
         raise InputError(f"{out}: a file, not a folder")
     # Settled in advance, so that names do not depend on which worker finishes first.
     namesakes = collections.Counter(path.stem.casefold() for path in paths)
-    route_here = _route_here(route, log)
+    route_here = route
+    if route == "auto":
+        try:
+            launcher.installed_builds()
+        except InputError as error:  # Said once, rather than for every replay.
+            _logger.warning("Reconstructing without the game, because %s", error)
+            route_here = "reconstruct"
     out.mkdir(parents=True, exist_ok=True)
     tally = Tally()
     # Workers write here, so that not even a killed one leaves half a file among the recordings.
@@ -98,12 +102,13 @@ def extract(
             for number, outcome in enumerate(outcomes, start=1):
                 if isinstance(outcome, batch.Done):
                     outcome = job.move_in(outcome, namesakes[outcome.path.stem.casefold()] > 1)
-                log(printable(f"[{number}/{len(paths)}] {outcome.path}: {_count(outcome, tally)}"))
+                line = f"[{number}/{len(paths)}] {outcome.path}: {_count(outcome, tally)}"
+                level = logging.INFO if isinstance(outcome, batch.Done) else logging.WARNING
+                _logger.log(level, printable(line))
     return tally
 
 
-@dataclasses.dataclass(frozen=True)
-class _Output:
+class _Output(NamedTuple):
     """A recording's file. `engine_failure` says why the game was tried in vain."""
 
     path: Path
@@ -114,7 +119,7 @@ class _Output:
 
 @dataclasses.dataclass(frozen=True)
 class _Job:
-    """What a batch shares. `route_here` is `route_asked`, less the engine if there is no game."""
+    """A batch's settings. `route_here` is "reconstruct" where "auto" was asked with no game."""
 
     out: Path
     scratch: Path
@@ -142,7 +147,7 @@ class _Job:
         self, done: batch.Done[_Output], name_is_shared: bool
     ) -> batch.Done[_Output] | batch.Failed:
         """In the parent, which alone hands out names, so that no two workers can claim one."""
-        replay, output = done.path, done.result
+        replay, output = done
         if not output.is_new:
             return done
         sha256 = output.provenance.replay_sha256
@@ -150,13 +155,12 @@ class _Job:
             if finished := self._finished(replay, sha256):  # Another worker had a copy.
                 return batch.Done(replay, finished)
             path = output_folder.free_path(self.out, replay, sha256, name_is_shared=name_is_shared)
-            return batch.Done(replay, dataclasses.replace(output, path=output.path.rename(path)))
+            return batch.Done(replay, output._replace(path=output.path.rename(path)))
         except (InputError, OSError) as error:
             return batch.Failed(replay, batch.one_line(error))
 
     def _finished(self, replay: Path, sha256: str) -> _Output | None:
-        found = output_folder.find(self.out, replay, sha256)
-        if found is None:
+        if (found := output_folder.find(self.out, replay, sha256)) is None:
             return None
         path, provenance = found
         if provenance.spacing != self.spacing or self.route_asked not in ("auto", provenance.route):
@@ -180,17 +184,6 @@ class _Job:
             return reconstruct(replay, self.spacing), engine_failure
         except InputError as error:
             raise InputError(f"{error}; {engine_failure}") from error
-
-
-def _route_here(route: str, log: Callable[[str], None]) -> str:
-    """Says once that there is no game, rather than for every replay."""
-    if route == "auto":
-        try:
-            launcher.installed_builds()
-        except InputError as error:
-            log(f"Reconstructing without the game, because {error}")
-            return "reconstruct"
-    return route
 
 
 def _sorted_matchup(matchup: str) -> str:

@@ -1,12 +1,12 @@
 """Recognising the mobile units of StarCraft II by their names in a table."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
 
 from hebbjax.data.sc2 import catalogue
+from hebbjax.data.tables.columns import plain_name
 
 MAX_MAP_SIZE = 256
 """The longest side of a map, in cells."""
@@ -38,4 +38,4 @@ def looks_like_game(type_names: Sequence[str], points: Float[np.ndarray, "rows d
 
 
 def _api_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower()).removesuffix("burrowed")
+    return plain_name(name).removesuffix("burrowed")

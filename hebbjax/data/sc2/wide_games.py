@@ -7,25 +7,24 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from hebbjax.data import checks
+from hebbjax.data import checks, ragged
 from hebbjax.data.recording import MAP_CELLS, Recording, extent, offsets_of
 from hebbjax.data.sc2.replay.events import LOOPS_PER_SECOND
 from hebbjax.data.sc2.units import is_mobile_unit
 from hebbjax.data.tables import parquet_sizes, time_grid
-from hebbjax.data.tables.cells import TEXT_TYPES, cell_bytes, count_rows
+from hebbjax.data.tables.cells import POLARS_ERRORS, count_rows, first_long_cell
 from hebbjax.errors import InputError
 
 _LOOP = "game_loop"
 _POSITION_COLUMN = re.compile(r"p(?P<owner>\d+)_.+_(?P<type>[^_]+)_\d+_pos_\(X,Y,Z\)")
 _DECIMALS = 3  # As in the CSV copies of these games, so that both forms have identical points.
-_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def is_wide_game(path: Path) -> bool:
     """Whether `path` is Parquet with `game_loop` and columns like `p1_bot_scv_001_pos_(X,Y,Z)`."""
     try:
         names = pl.scan_parquet(path, glob=False).collect_schema().names()
-    except _DAMAGE:
+    except POLARS_ERRORS:
         return False
     return _LOOP in names and any(map(_POSITION_COLUMN.fullmatch, names))
 
@@ -43,7 +42,7 @@ def read_wide_game(path: Path) -> Recording:
             rows = _load(path, table, [_LOOP, *(unit.string for unit in units)]).sort(_LOOP)
             loops = rows[_LOOP].to_physical().to_numpy()
             positions = _positions(rows.drop(_LOOP), rows.height)
-        except _DAMAGE as error:
+        except POLARS_ERRORS as error:
             raise InputError("the game's columns are damaged") from error
         present = ~np.isnan(positions).all(axis=2)
         if not present.any():
@@ -57,11 +56,8 @@ def read_wide_game(path: Path) -> Recording:
     grid = time_grid.grid_from_frames(loops, LOOPS_PER_SECOND)
     with np.errstate(over="ignore"):  # The recording refuses what is not finite.
         points = positions[present].round(_DECIMALS)
-    seen, ids = np.unique(np.nonzero(present)[1], return_inverse=True)
-    owners = np.array([int(units[column]["owner"]) for column in seen])
-    names, types = np.unique(
-        [units[column]["type"].lower() for column in seen], return_inverse=True
-    )
+    row_units = np.nonzero(present)[1]
+    types, names = ragged.sort_names(row_units, [unit["type"] for unit in units])
     return Recording(
         points=points,
         offsets=offsets_of(present[first:].sum(axis=1)),
@@ -72,10 +68,10 @@ def read_wide_game(path: Path) -> Recording:
         name=path.stem,
         unit=MAP_CELLS,
         start=grid.start,
-        ids=ids,
-        owners=owners[ids],
-        types=types[ids],
-        type_names=tuple(names.tolist()),
+        ids=np.unique(row_units, return_inverse=True)[1],
+        owners=np.array([int(unit["owner"]) for unit in units])[row_units],
+        types=types,
+        type_names=names,
     )
 
 
@@ -87,12 +83,8 @@ def _load(path: Path, table: pl.LazyFrame, names: list[str]) -> pl.DataFrame:
             raise InputError(f"column {name!r} holds {dtype}, not single values")
     parquet_sizes.check_unpacked(path, set(names))
     rows = cells.collect()
-    for column in rows:  # Parquet stores a repeated cell once, but parsing makes every copy.
-        if column.dtype in TEXT_TYPES:
-            sizes = cell_bytes(column)
-            if (sizes > checks.MAX_CELL_BYTES).any():
-                raise parquet_sizes.long_cell_error(column.name)
-            checks.check_count(int(sizes.sum()), "bytes of text", checks.MAX_TEXT_BYTES)
+    if found := first_long_cell(rows):
+        raise parquet_sizes.long_cell_error(found[0])
     return rows
 
 

@@ -4,7 +4,6 @@ Workers shuttle between a base and its minerals. Soldiers muster, march down a l
 they see, and walk home when the round is over. Positions are complex numbers, in map cells.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +43,10 @@ _WORKER_SHARE = 0.22
 _ROUND_STRENGTHS = (0.45, 0.3, 0.4, 0.25, 0.35, 1.0, 0.25, 0.3, 0.2, 0.35, 0.3, 0.25)
 _FLANKING_SHARE = 0.25
 _SIGHT = 13.0
+_FORMATION_GAP = 0.9
+_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+_DEPOT_RADIUS, _MINERAL_RADIUS = 2.5, 7.5  # Cells from a base's centre.
+_FIELD_ARC = 1.2  # Minerals lie within this many radians of the way out from the map's centre.
 _SECONDS_TO_TRAIN_ALL = 70.0
 _SECONDS_TO_ATTACK = 55.0
 _SECONDS_TO_REGROUP = 15.0
@@ -68,14 +71,12 @@ class Skirmish:
         # A soldier is trained once the round's strength reaches its slot's.
         self._strength_needed = (rank - workers) / max(1, int(rank[-1]) + 1 - workers)
         # A sunflower spiral packs any number of soldiers evenly.
-        seat = np.maximum(rank - workers, 0)
-        self._formation = 0.9 * np.sqrt(seat) * np.exp(1j * math.pi * (3 - math.sqrt(5)) * seat)
+        place = np.maximum(rank - workers, 0)
+        self._formation = _FORMATION_GAP * np.sqrt(place) * np.exp(1j * _GOLDEN_ANGLE * place)
         base = _BASES[rank % len(_BASES)]
-        outward = np.exp(
-            1j * (np.angle(base - _CENTRE) + self._random.uniform(-1.2, 1.2, max_units))
-        )
-        self._depot = self._own(base + 2.5 * outward)
-        self._minerals = self._own(base + 7.5 * outward)
+        angle = np.angle(base - _CENTRE) + self._random.uniform(-_FIELD_ARC, _FIELD_ARC, max_units)
+        self._depot = self._own(base + _DEPOT_RADIUS * np.exp(1j * angle))
+        self._minerals = self._own(base + _MINERAL_RADIUS * np.exp(1j * angle))
 
         self._health = np.zeros(max_units)
         self._goal = np.zeros(max_units, complex)
@@ -107,11 +108,14 @@ class Skirmish:
             self._train(elapsed)
             self._give_orders()
             self._fight(elapsed)
-        stride = _SPEED[self.types] * seconds * (self._time >= self._busy_until)
+        travel = _SPEED[self.types] * seconds * (self._time >= self._busy_until)
         way = self._goal - self.position
         distance = np.abs(way)
-        self.position += way * np.minimum(1, stride / np.maximum(distance, 1e-9))
-        self._turn_workers_around(self._is_worker & (distance < stride))
+        self.position += way * np.minimum(1, travel / np.maximum(distance, 1e-9))
+        arrived = self._is_worker & (distance < travel)  # Workers turn around.
+        self._carrying ^= arrived
+        self._busy_until[arrived & self._carrying] = self._time + _SECONDS_TO_MINE
+        self._goal[arrived] = np.where(self._carrying, self._depot, self._minerals)[arrived]
 
     def _run_rounds(self) -> None:
         elapsed = self._time - self._phase_start
@@ -172,9 +176,7 @@ class Skirmish:
         engaged = (np.abs(away) < _SIGHT) & self._attacking
         spot = self.position[targets] + 0.8 * reach * np.exp(1j * np.angle(away))
         spot += self._scatter(len(soldiers))
-        self._goal[soldiers[engaged]] = np.clip(spot[engaged].view(float), 0, MAP_SIZE).view(
-            complex
-        )
+        self._goal[soldiers[engaged]] = spot[engaged].view(float).clip(0, MAP_SIZE).view(complex)
         hits = _DAMAGE[self.types[soldiers]] * seconds * (np.abs(away) <= reach)
         self._health -= np.bincount(targets, hits, len(self.side))
         self.alive &= self._health > 0
@@ -189,12 +191,6 @@ class Skirmish:
         nearest = np.concatenate([second[squared.argmin(axis=1)], first[squared.argmin(axis=0)]])
         armed = ~self._is_worker[units]
         return units[armed], nearest[armed]
-
-    def _turn_workers_around(self, arrived: Bool[np.ndarray, " slots"]) -> None:
-        self._carrying ^= arrived
-        loading = arrived & self._carrying
-        self._busy_until[loading] = self._time + _SECONDS_TO_MINE
-        self._goal[arrived] = np.where(self._carrying, self._depot, self._minerals)[arrived]
 
     def _own(self, place: complex | Complex[np.ndarray, " slots"]) -> Complex[np.ndarray, " slots"]:
         """Each slot's own side's version of the first player's `place`."""

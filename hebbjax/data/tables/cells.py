@@ -4,7 +4,7 @@ import csv
 import dataclasses
 import re
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,19 @@ from jaxtyping import Int
 
 from hebbjax.data import checks
 from hebbjax.data.tables import parquet_sizes
-from hebbjax.data.tables.columns import Column, TableOptions, find_columns, names_positions
+from hebbjax.data.tables.columns import (
+    Column,
+    DataFrame,
+    TableOptions,
+    find_columns,
+    names_positions,
+)
 from hebbjax.errors import InputError
 
 MAX_TEXT_COLUMNS = 20_000  # A spreadsheet has 16,384.
-TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
+_TEXT = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
 _WHITESPACE = " "
 _SEPARATORS = ("\t", ";", ",", "|", _WHITESPACE)
 _HEADER_SEARCH_LINES = 1000
@@ -65,24 +72,23 @@ class _Header(NamedTuple):
         return max((i for i, name in enumerate(self.names, start=1) if name.strip()), default=0)
 
 
-def read_parquet_cells(path: Path, options: TableOptions) -> Cells:
+def read_cells(source: Path | DataFrame, options: TableOptions) -> Cells:
+    if not isinstance(source, Path):
+        return _typed_cells(pl.DataFrame(source).lazy(), options)
+    if source.suffix.lower() != ".parquet":
+        return _text_cells(source, options)
     try:
-        table = pl.scan_parquet(path, glob=False)
+        table = pl.scan_parquet(source, glob=False)
         columns = find_columns(names := table.collect_schema().names(), options)
-        parquet_sizes.check_unpacked(path, {names[column.position] for column in columns.values()})
+        parquet_sizes.check_unpacked(source, {names[c.position] for c in columns.values()})
         return _typed_cells(table, options)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except POLARS_ERRORS as error:
         raise InputError(parquet_sizes.DAMAGED) from error
-
-
-def read_frame_cells(frame: Any, options: TableOptions) -> Cells:
-    """`frame` is from pandas or polars."""
-    return _typed_cells(pl.DataFrame(frame).lazy(), options)
 
 
 def _typed_cells(table: pl.LazyFrame, options: TableOptions) -> Cells:
     columns = find_columns(table.collect_schema().names(), options)
-    table = table.select(**_by_role(columns))
+    table = table.select(**{role: pl.nth(column.position) for role, column in columns.items()})
     for role, dtype in table.collect_schema().items():
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
             raise InputError(f"column {columns[role].header!r} holds {dtype}, not single values")
@@ -94,7 +100,7 @@ def _typed_cells(table: pl.LazyFrame, options: TableOptions) -> Cells:
     return _tidy(Cells(values, columns, np.arange(1, values.height + 1), "row"))
 
 
-def read_text_cells(path: Path, options: TableOptions) -> Cells:
+def _text_cells(path: Path, options: TableOptions) -> Cells:
     checks.check_count(path.stat().st_size, "bytes of text", checks.MAX_TEXT_BYTES)
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -125,10 +131,19 @@ def count_rows(table: pl.LazyFrame) -> int:
         raise InputError(f"there are billions of rows; the limit is {checks.MAX_ROWS:,}") from error
 
 
-def cell_bytes(column: pl.Series) -> pl.Series:
-    """The length of each cell of text, found without copying any."""
-    sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
-    return sizes.cast(pl.Int64)
+def first_long_cell(values: pl.DataFrame) -> tuple[str, int] | None:
+    """The column and row of a cell that is too long. Raises `InputError` on too much text in all.
+
+    Parquet stores a repeated cell once, but parsing makes every copy, so this must come first.
+    """
+    text_bytes = 0
+    for column in values.select(_TEXT):
+        sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
+        if (too_long := sizes > checks.MAX_CELL_BYTES).any():
+            return column.name, too_long.arg_true()[0]
+        text_bytes += int(sizes.cast(pl.Int64).sum())
+    checks.check_count(text_bytes, "bytes of text", checks.MAX_TEXT_BYTES)
+    return None
 
 
 def _check_packed_size(table: pl.LazyFrame, clock: list[str]) -> None:
@@ -279,22 +294,12 @@ def _split_lines(
     return fields, places
 
 
-def _by_role(columns: dict[str, Column]) -> dict[str, pl.Expr]:
-    return {role: pl.nth(column.position) for role, column in columns.items()}
-
-
 def _tidy(cells: Cells) -> Cells:
     """Trims text, and makes blank cells null."""
-    roles = [role for role, dtype in cells.values.schema.items() if dtype in TEXT_TYPES]
-    text_bytes = 0
-    for role in roles:  # Parquet stores a repeated cell once, but trimming makes every copy.
-        sizes = cell_bytes(cells.values[role])
-        if (too_long := sizes > checks.MAX_CELL_BYTES).any():
-            raise InputError(
-                f"{cells.place(too_long.arg_true()[0])}: {cells.columns[role].header} is longer"
-                f" than the limit of {checks.MAX_CELL_BYTES:,} bytes"
-            )
-        text_bytes += int(sizes.sum())
-    checks.check_count(text_bytes, "bytes of text", checks.MAX_TEXT_BYTES)
-    trimmed = pl.col(roles).cast(pl.String).str.strip_chars(' \t\0\u00a0"').replace("", None)
+    if found := first_long_cell(cells.values):
+        raise InputError(
+            f"{cells.place(found[1])}: {cells.columns[found[0]].header} is longer"
+            f" than the limit of {checks.MAX_CELL_BYTES:,} bytes"
+        )
+    trimmed = _TEXT.cast(pl.String).str.strip_chars(' \t\0\u00a0"').replace("", None)
     return dataclasses.replace(cells, values=cells.values.with_columns(trimmed))

@@ -3,10 +3,20 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from hebbjax.data import checks
 from hebbjax.errors import InputError
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A pandas or polars frame, known without importing either."""
+
+    @property
+    def columns(self) -> object: ...
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,13 +182,15 @@ def _candidates(headers: Sequence[str], role: str, options: TableOptions) -> lis
     elif exact := [_parse(i, h, role)[1] for i, h in enumerate(headers) if h.strip() == named]:
         return exact
     else:
-        preferences = [(_plain(named),)]
+        preferences = [(plain_name(named),)]
     return next(filter(None, (_called(headers, role, names) for names in preferences)), [])
 
 
 def _called(headers: Sequence[str], role: str, names: Sequence[str]) -> list[Column]:
     parsed = (_parse(position, header, role) for position, header in enumerate(headers))
-    return [column for name, column in parsed if name in names or _plain(column.header) in names]
+    return [
+        column for name, column in parsed if name in names or plain_name(column.header) in names
+    ]
 
 
 def _parse(position: int, header: str, role: str) -> tuple[str, Column]:
@@ -190,10 +202,10 @@ def _parse(position: int, header: str, role: str) -> tuple[str, Column]:
         name, unit = marked.groups()
     elif stem and suffix in (SECONDS_PER_UNIT if role == "time" else _LENGTH_UNITS):
         name, unit = stem, suffix
-    return _plain(name), Column(position, header, unit)
+    return plain_name(name), Column(position, header, unit)
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 

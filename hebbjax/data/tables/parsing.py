@@ -16,7 +16,7 @@ _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)  # In seconds from 1970.
 _DAY = SECONDS_PER_UNIT["d"]
 _TOO_LATE_FOR_SECONDS = 1e11  # The year 5138 in seconds from 1970, but 1973 in milliseconds.
 _SERIAL_DATES = (25_569, 73_050)  # A spreadsheet's numbers for the years 1970 to 2099.
-# Seconds since midnight look the same, so coarse steps count only from 2000 to 2035.
+# Seconds since midnight have that range too. A calendar step suggests dates only in 2000 to 2035.
 _RECENT_DATES = range(36_526, 49_675)
 _CALENDAR_MINUTES = (2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440)
 _FASTEST_PLAUSIBLE_STEP = 1e-3
@@ -51,24 +51,19 @@ def decimal_mark(cells: Cells) -> str:
         for role, rows in find(rf"^[-+\u2212\d\s{other}]*[{mark}][\deE+-]*$")
         if (rows & ~texts[role].str.contains(_GROUPED[other])).any()
     }
-    # Beside 1,5 a bare 128.925 is as likely to be pasted from elsewhere as to be grouped.
+    # Beside 1,5, the point in 128.925 could be either mark, unless some number shows both.
     grouped = find(r"^[-+]?\d+([.]\d{3})+,\d*$|^[-+]?\d+(,\d{3})+[.]\d*$")
     if len(sure) == 1 and (grouped or not find(r"^[-+\d]*\.[\deE+-]*$")):
         return sure.pop()
     role, rows = commas[0]
-    raise _bad_cell(
-        cells,
-        role,
-        rows.arg_true()[0],
-        "and the table leaves open what its comma means; pass --decimal=, or --decimal=.",
-    )
+    complaint = "and the table leaves open what its comma means; pass --decimal=, or --decimal=."
+    raise _bad_cell(cells, role, rows.arg_true()[0], complaint)
 
 
 def numbers(cells: Cells, role: str, decimal: str) -> Float[np.ndarray, " rows"]:
     column = cells.values[role]
-    if column.dtype != pl.String:
-        return _finite(cells, role, column.cast(pl.Float64, strict=False), "a finite number")
-    if decimal == "." and not (plain := column.cast(pl.Float64, strict=False)).has_nulls():
+    plain = column.cast(pl.Float64, strict=False)
+    if column.dtype != pl.String or (decimal == "." and not plain.has_nulls()):
         return _finite(cells, role, plain, "a finite number")
     cell = pl.col(role).str.replace("\u2212", "-", literal=True)
     cell = cell.str.replace_all(r"[\u00a0\u202f']", "")  # Marks that only ever group thousands.
@@ -179,10 +174,8 @@ def _numbered(column: pl.Series, *, ignore_case: bool) -> Int[np.ndarray, " rows
     if not whole.has_nulls():
         return whole.to_numpy()
     if ignore_case:
-        spelling = pl.col("text")
-        text = text.to_frame("text").select(spelling.min().over(spelling.str.to_lowercase()))[
-            "text"
-        ]
+        first_spelling = pl.first().min().over(pl.first().str.to_lowercase())
+        text = text.to_frame().select(first_spelling).to_series()
     return _codes(text)[0]
 
 

@@ -8,10 +8,12 @@ from hebbjax.data.tables import time_grid
 from hebbjax.data.tables.cells import Cells
 from hebbjax.errors import InputError
 
-# How many times the range of all other values a lone one may lie beyond them.
+# How far a lone value may lie from the others, in multiples of their range. Values such as 999
+# often stand for a missing position, so they are suspected sooner.
 _FARTHEST_VALUE, _FARTHEST_NINES = 20, 2
 _NINES = tuple(10.0**digits - 1 for digits in range(3, 10))
 _LEAST_VALUES_FOR_A_RANGE = 8
+_VALUES_SAMPLED = 10_000
 
 
 def check_positions(
@@ -28,7 +30,8 @@ def check_positions(
     for header, column in zip(axes, points.T, strict=True):
         for value in (column.min(), column.max()):
             others, is_nines = column[column != value], abs(value) in _NINES
-            if len(np.unique(others[:10_000])) < (2 if is_nines else _LEAST_VALUES_FOR_A_RANGE):
+            least = 2 if is_nines else _LEAST_VALUES_FOR_A_RANGE
+            if len(np.unique(others[:_VALUES_SAMPLED])) < least:
                 continue
             # Against the widest axis, since motion may keep to a line.
             extent = np.ptp(points[column != value], axis=0).max()

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import Int
@@ -12,8 +11,8 @@ from hebbjax.data import checks
 from hebbjax.data.recording import MAP_CELLS, Recording, extent, offsets_of
 from hebbjax.data.sc2.units import looks_like_game
 from hebbjax.data.tables import parsing, plausibility, time_grid
-from hebbjax.data.tables.cells import Cells, read_frame_cells, read_parquet_cells, read_text_cells
-from hebbjax.data.tables.columns import DEFAULT_OPTIONS, TableOptions
+from hebbjax.data.tables.cells import Cells, read_cells
+from hebbjax.data.tables.columns import DEFAULT_OPTIONS, DataFrame, TableOptions
 from hebbjax.errors import InputError
 
 _FRAME_RATE = re.compile(
@@ -21,17 +20,11 @@ _FRAME_RATE = re.compile(
 )
 
 
-def read_table(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> list[Recording]:
-    """Reads delimited text or Parquet, as one recording a scene."""
-    with checks.blaming(path):
-        read_cells = read_parquet_cells if path.suffix.lower() == ".parquet" else read_text_cells
-        return _scenes(read_cells(path, options), path.stem, options)
-
-
-def read_data_frame(frame: Any, options: TableOptions = DEFAULT_OPTIONS) -> list[Recording]:
-    """The same for a pandas or polars frame."""
-    with checks.blaming("the data frame"):
-        return _scenes(read_frame_cells(frame, options), "frame", options)
+def read_table(table: Path | DataFrame, options: TableOptions = DEFAULT_OPTIONS) -> list[Recording]:
+    """Reads delimited text, Parquet or a data frame, as one recording a scene."""
+    label, name = (table, table.stem) if isinstance(table, Path) else ("the data frame", "frame")
+    with checks.blaming(label):
+        return _scenes(read_cells(table, options), name, options)
 
 
 def _scenes(cells: Cells, name: str, options: TableOptions) -> list[Recording]:
@@ -53,7 +46,7 @@ def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> 
     grid = _time_grid(cells, ids, decimal, options)
     counts = np.bincount(grid.row_frames)
     plausibility.check_crowding(cells, grid, counts)
-    if ids is not None and len(counts) > 2 and _never_recur(ids):
+    if ids is not None and len(counts) > 2 and len(np.unique(ids)) == len(ids):
         return _recording(_without_row_ids(cells, options), name, decimal, options)
     owners = parsing.labels(cells, "owner") if "owner" in cells.columns else None
     types, names = parsing.type_codes(cells) if "type" in cells.columns else (None, ())
@@ -83,10 +76,6 @@ def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> 
         types=None if types is None else types[order],
         type_names=names,
     )
-
-
-def _never_recur(ids: Int[np.ndarray, " rows"]) -> bool:
-    return len(np.unique(ids)) == len(ids)
 
 
 def _without_row_ids(cells: Cells, options: TableOptions) -> Cells:

@@ -17,7 +17,7 @@ _MOST_OFF_GRID = 0.2  # The share of time steps that may miss the grid. Each bec
 
 # Frame rates whose times do not come out even in a few decimals.
 _CAMERA_RATES = (30, 60, 24, 15, 12, 6, 7.5, 8, 16, 40, 48, 72, 75, 90, 120, 240)
-_NTSC = 1000 / 1001
+_NTSC_RATES = tuple(1000 / 1001 * whole for whole in (30, 60, 24))
 _LEAST_FRAMES_FOR_A_RATE = 30
 
 
@@ -56,7 +56,7 @@ def grid_from_times(seconds: Float[np.ndarray, " rows"], place: Place) -> TimeGr
     grid = TimeGrid(row_frames, ticks, _significant(spacing), times[0])
     if at_rate := _at_camera_rate(grid, times):
         return at_rate
-    if not _mostly_on_grid(off_grid):
+    if off_grid.mean() > _MOST_OFF_GRID:
         step = off_grid.argmax()
         raise InputError(
             f"{place(np.argmax(row_frames == step + 1))}: the times are not evenly spaced (this one"
@@ -113,10 +113,11 @@ def _at_camera_rate(grid: TimeGrid, times: Float[np.ndarray, " frames"]) -> Time
     elapsed, gaps = times - times[0], np.sum(np.diff(grid.ticks) > 1)
     is_exact = np.allclose(elapsed, grid.ticks * grid.spacing, 0, 0.01 / scale)
     fits = []
-    for rate in (*_CAMERA_RATES, *(_NTSC * whole for whole in (30, 60, 24))):
+    for rate in (*_CAMERA_RATES, *_NTSC_RATES):
         places, rounding = elapsed * rate, rate / scale
         if not (0.5 < grid.spacing * rate < 1.5 and rounding < 0.95):
             continue
+        # The circular mean of the times' offsets from this rate's grid.
         phase = np.angle(np.exp(2j * np.pi * places).sum()) / (2 * np.pi)
         ticks = np.rint(places - phase).astype(np.int64)
         if np.ptp(places - ticks) > 1.01 * rounding or np.diff(ticks).min() < 1:
@@ -133,11 +134,7 @@ def _at_camera_rate(grid: TimeGrid, times: Float[np.ndarray, " frames"]) -> Time
 
 def _stride(steps: Int[np.ndarray, " steps"]) -> int:
     usual = int(_usual_step(steps))
-    return usual if _mostly_on_grid(steps % usual != 0) else int(np.gcd.reduce(steps))
-
-
-def _mostly_on_grid(off_grid: Bool[np.ndarray, " steps"]) -> bool:
-    return bool(off_grid.mean() <= _MOST_OFF_GRID)
+    return usual if np.mean(steps % usual != 0) <= _MOST_OFF_GRID else int(np.gcd.reduce(steps))
 
 
 def _usual_step(steps: Int[np.ndarray, " steps"] | Float[np.ndarray, " steps"]) -> float:

@@ -54,14 +54,14 @@ def mirror(monkeypatch):
 
 
 @pytest.fixture
-def fetch(mirror, tmp_path, monkeypatch):
+def fetch(mirror, tmp_path, monkeypatch, progress):
     """Downloads sets that hold the given files, and returns what was shown."""
 
     def fetch(**sets):
-        lines = []
+        progress.clear()
         monkeypatch.setattr(manifest, "files_of", sets.get)
-        download(tmp_path, list(sets), mirror=mirror.url, log=lines.append)
-        return "\n".join(lines)
+        download(tmp_path, list(sets), mirror=mirror.url)
+        return "\n".join(progress.messages)
 
     return fetch
 

@@ -42,7 +42,7 @@ def write(name, text):
 
 
 def extract(replays="in", **options):
-    return module.extract(replays, "out", log=lambda _: None, **options)
+    return module.extract(replays, "out", **options)
 
 
 def outputs():
@@ -53,11 +53,12 @@ def snapshot():
     return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path("out").iterdir()}
 
 
-def test_outputs_are_named_after_replays_and_failures_are_counted():
+def test_outputs_are_named_after_replays_and_failures_are_counted(caplog):
     write("in/v1.2 é.SC2Replay", "TvT 1")
     write("in/deep/er/.b.sc2replay", "TvZ 2")
     write("in/bad.SC2REPLAY", "")
     tally = extract()
+    assert "bad.SC2REPLAY: left out, because it is empty" in caplog.text  # Only warnings.
     assert outputs() == {"v1.2 é": 1, "b": 2}
     assert len(list(Path("out").iterdir())) == 2
     assert str(tally) == (
@@ -66,11 +67,10 @@ def test_outputs_are_named_after_replays_and_failures_are_counted():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
-def test_a_name_that_is_not_utf8_can_be_printed():
+def test_a_name_that_is_not_utf8_can_be_printed(progress):
     write("in/caf\udce9.SC2Replay", "TvT 1")
-    lines = []
-    module.extract("in", "out", log=lambda line: lines.append(line.encode()))
-    assert lines[-1].endswith(b"caf?.npz, reconstructed")
+    extract()
+    assert progress.messages[-1].endswith("caf?.npz, reconstructed")
 
 
 def test_a_second_run_changes_nothing():

@@ -4,11 +4,15 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hebbjax.data.sc2.engine.protocol import import_pysc2
 from hebbjax.data.sc2.replay import ReplayHeader
 from hebbjax.errors import InputError
+
+if TYPE_CHECKING:  # These can be imported only through `protocol`.
+    from pysc2.lib.remote_controller import RemoteController
+    from pysc2.run_configs.lib import Version
 
 _HOST = "127.0.0.1"  # The game's API has no authentication.
 _FIRST_VERSION_WITH_API = "3.16.1"
@@ -16,7 +20,7 @@ _FIRST_VERSION_WITH_API = "3.16.1"
 
 def game_folder() -> Path:
     """Where pysc2 looks for the game: `SC2PATH`, or else the platform's usual place."""
-    # pysc2 tells only through a run config, and makes none for a version it would have to look up.
+    # Only a run config knows the folder. Given a complete version, one needs no installed game.
     run_configs = import_pysc2("run_configs")
     version = run_configs.lib.VERSIONS[_FIRST_VERSION_WITH_API]._replace(binary="any")
     return Path(run_configs.get(version=version).data_dir)
@@ -33,8 +37,8 @@ def installed_builds() -> list[int]:
 
 
 @contextlib.contextmanager
-def launch(header: ReplayHeader) -> Iterator[Any]:
-    """Runs the replay's own version of the game, and yields its pysc2 `RemoteController`.
+def launch(header: ReplayHeader) -> Iterator[RemoteController]:
+    """Runs the replay's own version of the game, and yields its controller.
 
     Raises:
         InputError: If that version is missing, or if the game fails.
@@ -61,7 +65,7 @@ def launch(header: ReplayHeader) -> Iterator[Any]:
         raise InputError(f"the game failed: {' '.join(str(error).split())}") from error
 
 
-def _version(header: ReplayHeader) -> Any:
+def _version(header: ReplayHeader) -> Version:
     lib = import_pysc2("run_configs.lib")
     if header.base_build < lib.VERSIONS[_FIRST_VERSION_WITH_API].build_version:
         raise InputError(

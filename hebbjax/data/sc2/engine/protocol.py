@@ -61,10 +61,9 @@ def _outdated_definition(module_name: str) -> bytes | None:
     if spec is None or spec.origin is None:
         return None
     for node in ast.walk(ast.parse(Path(spec.origin).read_bytes())):
-        if isinstance(node, ast.keyword) and node.arg == "serialized_pb":
-            match node.value:
-                case ast.Call(args=[ast.Constant(str(text))]):  # `_b('...')`, for Python 2.
-                    return text.encode("latin1")
-                case ast.Constant(bytes(definition)):
-                    return definition
+        match node:  # The first form is `_b('...')`, for Python 2.
+            case ast.keyword("serialized_pb", ast.Call(args=[ast.Constant(str(text))])):
+                return text.encode("latin1")
+            case ast.keyword("serialized_pb", ast.Constant(bytes(definition))):
+                return definition
     return None

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from hebbjax.data.sc2.reconstruct.world import Unit, World
 
 _SQUAD_RADIUS = 4.0  # Units estimated this close to one that is located share its error.
-_SQUAD_SHARE = 0.7
+_SQUAD_SHARE = 0.7  # How much of it.
 _TRUSTED_LOOPS = 24  # A unit located this lately learns nothing from its squad.
-_KILL_MARGIN = 1.5
+_KILL_MARGIN = 1.5  # Cells beyond its reach from which a unit may have killed.
 
 
 def locate(world: World, places: Mapping[int, complex]) -> None:

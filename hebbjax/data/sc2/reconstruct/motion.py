@@ -11,9 +11,10 @@ NOBODY = 0
 CATCH_UP = 1.5
 """A recorded position closes on a corrected estimate at this multiple of the unit's speed."""
 
-_GROWTH = 32
+_NEW_SLOTS = 32
 _MINING_ROUND_LOOPS = 120
 _CARRYING_LOOPS = 32
+_MINER_DELAY_LOOPS = 47  # Coprime with the round, so that no two neighbouring slots are in step.
 _ARRIVED = 0.75
 _SIGHT = 1.0  # How far beyond its reach a unit goes after an enemy.
 _BODIES = 0.5  # Reach is measured between edges, and positions are centres.
@@ -146,10 +147,9 @@ class Fleet:
         size = len(self.estimate)
         for name, value in list(vars(self).items()):
             if isinstance(value, np.ndarray):
-                setattr(self, name, np.concatenate([value, np.zeros(_GROWTH, value.dtype)]))
-        # A stride with no factor in common with the round keeps miners out of step.
-        self._phase = 47 * np.arange(size + _GROWTH)
-        self._free = list(reversed(range(size, size + _GROWTH)))
+                setattr(self, name, np.concatenate([value, np.zeros(_NEW_SLOTS, value.dtype)]))
+        self._phase = _MINER_DELAY_LOOPS * np.arange(size + _NEW_SLOTS)
+        self._free = list(reversed(range(size, size + _NEW_SLOTS)))
 
 
 def _approach(

@@ -3,7 +3,7 @@
 import functools
 
 from hebbjax.data.sc2 import catalogue
-from hebbjax.data.sc2.reconstruct.world import Task, Thing, Unit, World, is_resource, spread
+from hebbjax.data.sc2.reconstruct.world import Task, Thing, Unit, World, beside, crowd_offset
 from hebbjax.data.sc2.replay.events import RIGHT_CLICK, Order
 
 _MOVES = frozenset({RIGHT_CLICK, "Move", "BattlecruiserMove", "Gather", "SCVRepair"})
@@ -38,7 +38,8 @@ def obey(world: World, order: Order) -> None:
         if len(units) < len(order.units):  # Eggs are often selected with the army.
             _obey_structures(world, order, at)
     elif ability.startswith("Build"):
-        _send_builder(world, order, units, at)
+        if builder := world.nearest(free_workers(units), at):
+            world.assign(builder, Task(at), order.queued)
     elif ability in _BLINKS:
         _blink(world, order, units, at)
     elif ability == "Hyperjump":
@@ -59,6 +60,11 @@ def obey(world: World, order: Order) -> None:
             _recall(world, order.player, at, world.place(ship))
     elif ability == "SpawnLarva" and (queen := world.nearest(_of_type(units, "queen"), at)):
         world.assign(queen, Task(at + _BESIDE_HATCHERY), order.queued)
+
+
+def free_workers(units: list[Unit]) -> list[Unit]:
+    """The workers that are not inside anything."""
+    return [unit for unit in units if unit.type in catalogue.WORKERS and not unit.inside]
 
 
 def _of_type(units: list[Unit], name: str) -> list[Unit]:
@@ -95,23 +101,19 @@ def _obey_structures(world: World, order: Order, at: complex) -> None:
     if order.ability == RIGHT_CLICK or "Rally" in order.ability:
         target = world.find(order.target)
         task = Task(at, target)
-        on_resource = target is not None and is_resource(target)
+        on_resource = target is not None and catalogue.is_resource(target.type)
+        for_workers = on_resource or order.ability == "SetWorkerRally"
         for structure in structures:
             # A hatchery has a second rally point for its drones.
-            for_workers = structure.type in catalogue.TOWN_HALLS and (
-                on_resource or order.ability == "SetWorkerRally"
-            )
-            if for_workers:
+            if for_workers and structure.type in catalogue.TOWN_HALLS:
                 structure.worker_rally = [task]
             else:
                 structure.rally = [*structure.rally, task] if order.queued else [task]
                 if structure.type not in catalogue.HATCHERIES:
                     structure.worker_rally = []
     elif order.ability.startswith("Land"):
-        for structure in structures:
-            if structure.type.endswith("flying"):
-                structure.at = at
-                break
+        if flying := [structure for structure in structures if structure.type.endswith("flying")]:
+            flying[0].at = at
     elif "MassRecall" in order.ability and structures:
         _recall(world, order.player, at, structures[0].at)
 
@@ -148,14 +150,8 @@ def _formation(world: World, units: list[Unit]) -> list[complex]:
     offsets: list[complex] = []
     for i, place in enumerate(places):
         fits = abs(place - centre) <= radius and place - centre not in offsets
-        offsets.append(place - centre if fits else spread(i))
+        offsets.append(place - centre if fits else crowd_offset(i))
     return offsets
-
-
-def _send_builder(world: World, order: Order, units: list[Unit], at: complex) -> None:
-    workers = [unit for unit in units if unit.type in catalogue.WORKERS and not unit.inside]
-    if builder := world.nearest(workers, at):
-        world.assign(builder, Task(at), order.queued)
 
 
 def _blink(world: World, order: Order, units: list[Unit], at: complex) -> None:
@@ -163,7 +159,7 @@ def _blink(world: World, order: Order, units: list[Unit], at: complex) -> None:
         return
     for i, unit in enumerate(units):
         if unit.type in catalogue.BLINKERS and not unit.inside:
-            way = at + spread(i) - world.place(unit)
+            way = at + crowd_offset(i) - world.place(unit)
             hop = way * _BLINK_RANGE / max(abs(way), _BLINK_RANGE)
             world.fleet.recorded[unit.slot] += hop  # A correction under way stays gradual.
             world.correct(unit, world.place(unit) + hop)
@@ -171,18 +167,14 @@ def _blink(world: World, order: Order, units: list[Unit], at: complex) -> None:
 
 
 def _recall(world: World, player: int, source: complex, destination: complex) -> None:
-    units = [
-        unit
-        for unit in world.units.values()
-        if unit.player == player and abs(world.place(unit) - source) < _RECALL_RADIUS
-    ]
+    units = [u for u in world.units_of(player) if abs(world.place(u) - source) < _RECALL_RADIUS]
     world.after(_RECALL_LOOPS, functools.partial(_teleport, world, units, destination))
 
 
 def _teleport(world: World, units: list[Unit], at: complex) -> None:
     for i, unit in enumerate(units):
         if unit.alive and not unit.inside:
-            world.jump(unit, at + spread(i))
+            world.jump(unit, at + crowd_offset(i))
             world.halt(unit)
 
 
@@ -210,17 +202,13 @@ def _emerge(world: World, unit: Unit, container: Thing, heading_for: complex) ->
     if container.type in catalogue.NYDUS_MOUTHS:
         mouths = world.structures(unit.player, catalogue.NYDUS_MOUTHS)
         container = world.nearest(mouths, heading_for) or container
-    world.leave(unit, world.place(container) + spread(1 + unit.id % 8))
+    world.leave(unit, world.place(container) + beside(unit))
 
 
 def _empty_nydus(world: World, mouth: Thing) -> None:
-    travellers = [
-        unit
-        for unit in world.units.values()
-        if unit.inside and unit.inside.type in catalogue.NYDUS_MOUTHS
-        if unit.player == mouth.player
-    ]
+    units = world.units_of(mouth.player)
+    travellers = [u for u in units if u.inside and u.inside.type in catalogue.NYDUS_MOUTHS]
     for i, unit in enumerate(travellers):
-        world.leave(unit, mouth.at + spread(i + 4))
+        world.leave(unit, mouth.at + crowd_offset(i + 4))
         for task in mouth.rally:
-            world.assign(unit, task._replace(at=task.at + spread(i)), queued=True)
+            world.assign(unit, task._replace(at=task.at + crowd_offset(i)), queued=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from hebbjax.data.sc2 import catalogue
 from hebbjax.data.sc2.reconstruct import evidence, orders
-from hebbjax.data.sc2.reconstruct.world import Task, Thing, Unit, World, spread
+from hebbjax.data.sc2.reconstruct.world import Task, Thing, Unit, World, crowd_offset
 from hebbjax.data.sc2.replay import events
 
 _PRODUCER_RADIUS = 6.0
@@ -68,7 +68,7 @@ class Playback:
             self._add_thing(birth)
 
     def _add_thing(self, birth: events.Birth) -> None:
-        built = not birth.finished and catalogue.needs_builder(birth.type)
+        built = not birth.finished and not catalogue.BUILT_WITHOUT_WORKERS.search(birth.type)
         thing = Thing(birth.type, birth.player, birth.at, birth.loop)
         thing.attackable = built or birth.type in catalogue.TOWN_HALLS
         self.world.add_thing(birth.unit, thing)
@@ -101,21 +101,19 @@ class Playback:
         elif unit.type in catalogue.WORKERS:
             world.gather(unit, unit.at)
         else:
-            world.assign(unit, Task(unit.at + spread(unit.id % _RALLY_CROWD), aggressive=True))
+            world.assign(
+                unit, Task(unit.at + crowd_offset(unit.id % _RALLY_CROWD), aggressive=True)
+            )
 
     def _follow(self, unit: Unit, tasks: list[Task]) -> None:
         for i, task in enumerate(tasks):
-            spot = task.at + spread(unit.id % _RALLY_CROWD)
+            spot = task.at + crowd_offset(unit.id % _RALLY_CROWD)
             self.world.assign(unit, task._replace(at=spot), queued=i > 0)
 
     def _start_building(self, building: Thing) -> None:
         """A worker stands wherever a building starts, and a drone turns into it."""
         world = self.world
-        workers = [
-            unit
-            for unit in world.units.values()
-            if unit.player == building.player and unit.type in catalogue.WORKERS and not unit.inside
-        ]
+        workers = orders.free_workers(world.units_of(building.player))
         sent = [
             worker
             for worker in workers
@@ -133,11 +131,7 @@ class Playback:
     def _cast_shade(self, birth: events.Birth) -> None:
         world = self.world
         taken = set(self._shades.values())
-        adepts = [
-            unit
-            for unit in world.units.values()
-            if unit.type == "adept" and unit.player == birth.player and unit not in taken
-        ]
+        adepts = [u for u in world.units_of(birth.player) if u.type == "adept" and u not in taken]
         if (adept := world.nearest(adepts, birth.at)) and not adept.inside:
             self._shades[birth.unit] = adept
             world.correct(adept, birth.at)
@@ -147,7 +141,7 @@ class Playback:
             unit.finished = True
             self.world.update_speed(unit)
         elif (building := self.world.things.get(tag)) and building.passengers:
-            # The drone that became it dies now. One that is left was taken for it by mistake.
+            # The drone that became it dies in this loop. If ours does not, we guessed wrong.
             self.world.after(1, functools.partial(self._release_drones, building))
 
     def _release_drones(self, building: Thing) -> None:
@@ -186,10 +180,8 @@ class Playback:
 def _rally_of(producer: Thing, unit: Unit) -> list[Task]:
     if unit.type in ("mule", "queen"):
         return []
-    if unit.type == "drone":
+    if unit.type == "drone" or (unit.type in catalogue.WORKERS and producer.worker_rally):
         return producer.worker_rally
-    if unit.type in catalogue.WORKERS:
-        return producer.worker_rally or producer.rally
     return producer.rally
 
 

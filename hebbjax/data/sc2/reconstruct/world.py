@@ -20,7 +20,9 @@ _HALL_RADIUS = 3.0
 _RESOURCE_RADIUS = 1.2
 _CREEP_RADIUS = 11.0
 _LOOPS_BETWEEN_FIGHT_CHECKS = 16
-_LOOPS_BETWEEN_SURVEYS = 64
+_LOOPS_BETWEEN_SURVEYS = 64  # Of creep, and of the buildings that can be attacked.
+_CROWD_GAP = 0.55
+_PLACES_BESIDE = 8
 _GOLDEN_TURN = complex(np.exp(1j * np.pi * (3 - 5**0.5)))
 
 
@@ -28,9 +30,9 @@ class Task(NamedTuple):
     """One step of a unit's plan: go to `at`, or to `target`, and then do `on_arrival`."""
 
     at: complex
-    target: "Thing | None" = None
+    target: Thing | None = None
     aggressive: bool = False
-    on_arrival: "Callable[[Unit], None] | None" = None
+    on_arrival: Callable[[Unit], None] | None = None
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -51,7 +53,7 @@ class Thing:
     attackable: bool = False
     rally: list[Task] = dataclasses.field(default_factory=list)
     worker_rally: list[Task] = dataclasses.field(default_factory=list)
-    passengers: "list[Unit]" = dataclasses.field(default_factory=list)
+    passengers: list[Unit] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -73,7 +75,7 @@ class Unit(Thing):
     slot: int = NOBODY
     kind: catalogue.Kind = catalogue.KINDS["marine"]
     plan: list[Task] = dataclasses.field(default_factory=list)
-    squad: "list[Unit]" = dataclasses.field(default_factory=list)
+    squad: list[Unit] = dataclasses.field(default_factory=list)
     inside: Thing | None = None
     resource: Thing | None = None
     finished: bool = True
@@ -104,11 +106,11 @@ class World:
         self._mineral_lines: dict[Thing, list[Thing]] = {}
         self._targets = [np.zeros(0, np.complex64)] * 2
         self._next_fight_check = 0
-        self._owned: dict[int, Thing] = {}  # Most things are rocks and minerals, which are not.
+        self._owned: dict[int, Thing] = {}  # The players' things, without rocks and minerals.
         self._by_slot: dict[int, Unit] = {}
         self._upgrades: dict[tuple[int, str], float] = {}
         self._timers: list[tuple[int, int, Callable[[], None]]] = []
-        self._tickets = itertools.count()
+        self._timer_order = itertools.count()
 
     def advance(self, loop: int) -> None:
         """Lets time pass up to `loop`, which should be a few loops ahead."""
@@ -129,7 +131,7 @@ class World:
         self._next_fight_check = self.loop
 
     def after(self, loops: int, action: Callable[[], None]) -> None:
-        heapq.heappush(self._timers, (self.loop + loops, next(self._tickets), action))
+        heapq.heappush(self._timers, (self.loop + loops, next(self._timer_order), action))
 
     def find(self, tag: int) -> Thing | None:
         return self.units.get(tag) or self.things.get(tag)
@@ -144,6 +146,9 @@ class World:
     ) -> T | None:
         best = min(things, key=lambda thing: abs(self.place(thing) - at), default=None)
         return best if best is not None and abs(self.place(best) - at) <= within else None
+
+    def units_of(self, player: int) -> list[Unit]:
+        return [unit for unit in self.units.values() if unit.player == player]
 
     def structures(self, player: int, types: frozenset[str]) -> list[Thing]:
         return [t for t in self._owned.values() if t.type in types and t.player == player]
@@ -242,7 +247,7 @@ class World:
     def unload(self, container: Thing) -> None:
         at = self.place(container)
         for i, unit in enumerate(list(container.passengers)):
-            self.leave(unit, at + spread(i + 1))
+            self.leave(unit, at + crowd_offset(i + 1))
 
     def gather(self, worker: Unit, near: complex) -> None:
         """Sends a worker to the minerals around `near`, if there are any."""
@@ -252,12 +257,13 @@ class World:
     def _start(self, unit: Unit) -> None:
         at, target, aggressive, on_arrival = unit.plan[0]
         awaited = on_arrival is not None or len(unit.plan) > 1
+        is_worker = unit.type in catalogue.WORKERS
         if isinstance(target, Unit) and target.alive and (aggressive or on_arrival):
             self.fleet.send(unit.slot, 0j, target.slot, aggressive, awaited)
         # Two units that each kept beside the other would walk off the map.
         elif isinstance(target, Unit) and target.alive and not self.fleet.leader[target.slot]:
-            self.fleet.send(unit.slot, spread(1 + unit.id % 8), target.slot, awaited=awaited)
-        elif target and not awaited and unit.type in catalogue.WORKERS and is_resource(target):
+            self.fleet.send(unit.slot, beside(unit), target.slot, awaited=awaited)
+        elif target and not awaited and is_worker and catalogue.is_resource(target.type):
             self._mine(unit, target)
         else:
             # With nothing to do on arrival it turns idle, and idle units defend themselves.
@@ -269,7 +275,8 @@ class World:
         worker.resource = resource
         halls = self.structures(worker.player, catalogue.TOWN_HALLS)
         hall = self.nearest(halls, resource.at, within=_BASE_RADIUS)
-        inward = _direction(hall.at - resource.at) if hall else 0j
+        way = hall.at - resource.at if hall else 0j
+        inward = way / abs(way) if way else 0j
         spot = resource.at + _RESOURCE_RADIUS * inward
         self.fleet.mine(worker.slot, spot, hall.at - _HALL_RADIUS * inward if hall else spot)
 
@@ -309,26 +316,21 @@ class World:
         walkers = [unit for unit in self.units.values() if unit.kind.on_creep > 1]
         if not walkers:
             return
-        sources = np.array(
-            [t.at for t in self._owned.values() if t.type in catalogue.CREEP_SOURCES]
-        )
+        sources = [t.at for t in self._owned.values() if t.type in catalogue.CREEP_SOURCES]
         places = self.fleet.estimate[[unit.slot for unit in walkers]]
-        covered = (np.abs(places[:, None] - sources[None, :]) < _CREEP_RADIUS).any(axis=1)
+        covered = (np.abs(np.subtract.outer(places, sources)) < _CREEP_RADIUS).any(axis=1)
         for unit, on_creep in zip(walkers, covered.tolist(), strict=True):
             if on_creep != unit.on_creep:
                 unit.on_creep = on_creep
                 self.update_speed(unit)
 
 
-def is_resource(thing: Thing) -> bool:
-    return catalogue.is_mineral(thing.type) or catalogue.is_gas_building(thing.type)
-
-
 @functools.lru_cache(maxsize=512)
-def spread(index: int) -> complex:
+def crowd_offset(index: int) -> complex:
     """The offset of the `index`-th unit of a crowd: a sunflower spiral, about a unit a cell."""
-    return 0.55 * index**0.5 * _GOLDEN_TURN**index
+    return _CROWD_GAP * index**0.5 * _GOLDEN_TURN**index
 
 
-def _direction(way: complex) -> complex:
-    return way / abs(way) if way else 0j
+def beside(unit: Unit) -> complex:
+    """Where `unit` stands relative to something that it keeps next to."""
+    return crowd_offset(1 + unit.id % _PLACES_BESIDE)

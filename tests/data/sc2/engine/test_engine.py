@@ -92,7 +92,9 @@ def play(tmp_path, monkeypatch):
     """Plays a made-up replay, with changes to `HEADER`."""
 
     def play(spacing=0.2, **changes):
-        monkeypatch.setattr(engine, "read_header", lambda _: dataclasses.replace(HEADER, **changes))
+        monkeypatch.setattr(
+            engine.record, "read_header", lambda _: dataclasses.replace(HEADER, **changes)
+        )
         (tmp_path / "duel.SC2Replay").write_bytes(b"replay")
         return engine.play(tmp_path / "duel.SC2Replay", spacing)
 
@@ -229,7 +231,7 @@ def test_failures_in_the_game_get_one_line(install, play, script, message):
 def test_pysc2_works_after_orbax_and_without_parsed_flags(install):
     code = """
 import orbax.checkpoint
-from hebbjax.data.sc2 import launcher
+from hebbjax.data.sc2.engine import launcher
 print(launcher.game_folder())
 import pysc2.run_configs
 """
@@ -256,7 +258,7 @@ def test_regenerated_protocol_modules_work(template, tmp_path):
     code = f"""
 import sys
 sys.path.insert(0, {str(tmp_path)!r})
-from hebbjax.data.sc2.protocol import import_messages
+from hebbjax.data.sc2.engine.protocol import import_messages
 assert import_messages("common").Point2D(x=3).x == 3
 assert sys.modules["s2clientprotocol"].__file__.startswith(sys.path[0])
 """
@@ -268,7 +270,7 @@ def test_a_missing_library_is_named_with_the_install_commands(missing):
     code = f"""
 import sys
 sys.modules["{missing}"] = None
-from hebbjax.data.sc2 import launcher
+from hebbjax.data.sc2.engine import launcher
 launcher.game_folder()
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
@@ -284,7 +286,7 @@ def test_a_recording_from_an_earlier_revision_is_not_taken_as_finished(tmp_path)
         output_folder.find(tmp_path, Path("duel.SC2Replay"), "abc")
 
 
-def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path):
+def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path, progress):
     (tmp_path / "in").mkdir()
     names = {
         "anonymous": "ee7b875e830fc2f6",
@@ -296,8 +298,8 @@ def test_extract_uses_the_game_where_it_can(install, real_data, tmp_path):
         (tmp_path / "in" / f"{name}.SC2Replay").symlink_to(replay)
     header = read_header(tmp_path / "in" / "anonymous.SC2Replay")
     install.add(header.base_build, last_loop=header.loops)
-    lines = []
-    tally = extract(tmp_path / "in", tmp_path / "out", spacing=60, workers=1, log=lines.append)
+    tally = extract(tmp_path / "in", tmp_path / "out", spacing=60, workers=1)
+    lines = progress.messages
 
     assert tally.made == {"engine": 1, "reconstruct": 1}
     assert lines[0].endswith("anonymous.npz, played in the game")

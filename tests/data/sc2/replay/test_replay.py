@@ -126,7 +126,7 @@ def test_a_damaged_file_is_refused(assorted, tmp_path):
     [(b"", "empty"), (b"x,y\n1,2\n", "not a StarCraft II replay"), (b"MPQ\x1b" * 99, "limit")],
 )
 def test_other_files_are_refused(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr(replay, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(replay.limits, "MAX_FILE_BYTES", 100)
     path = tmp_path / "other.SC2Replay"
     path.write_bytes(content)
     assert cause in refusal(path)
@@ -172,7 +172,7 @@ def test_observers_in_players_slots_are_not_players(case):
     ],
 )
 def test_who_plays_and_who_watches(assorted, results, active, control, partner, winner):
-    archive = replay._Archive(assorted(SHORT_GAME).read_bytes())
+    archive = replay.reader._Contents(assorted(SHORT_GAME).read_bytes())
     player = archive._details["players"][0] | {"team": 0}
     archive._details["players"] = [
         player | {"result": result, "control": 2 if slot in active else control}
