@@ -3,21 +3,42 @@
 import functools
 import unicodedata
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from anyascii import anyascii
+from jaxtyping import Bool, Int
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from hebbjax.errors import InputError
+from hebbjax.files import atomic_path
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 
+_DPI = 130
 _UNDECODED_BYTES = range(0xDC80, 0xDD00)  # How Python keeps bytes 0x80 to 0xFF of a file's name.
 _PLACEHOLDER_FONTS = {"LastResort", ".LastResort"}  # macOS's have a box for every character.
+
+
+class Side(NamedTuple):
+    """The rows of a recording that are drawn in one colour."""
+
+    label: str
+    colour: str
+    rows: Bool[np.ndarray, " rows"]
+
+
+def sides_of(owners: Int[np.ndarray, " rows"] | None, rows: int) -> list[Side]:
+    """One for each owner, or one for all if there are no owners or more than there are colours."""
+    distinct = () if owners is None else np.unique(owners)
+    if not 0 < len(distinct) <= len(COLOURS):
+        return [Side("all", COLOURS[0], np.ones(rows, bool))]
+    return [Side(f"owner {o}", COLOURS[n], owners == o) for n, o in enumerate(distinct)]
 
 
 def picture_path(path: str | Path) -> Path:
@@ -38,12 +59,12 @@ def set_plain_text(label: Text, text: str) -> None:
     # macOS stores a Korean syllable in a file's name as its separate letters.
     for character in unicodedata.normalize("NFC", text):
         if ord(character) in _UNDECODED_BYTES:
-            shown.append(f"\\x{_UNDECODED_BYTES.index(ord(character)) + 0x80:x}")
+            shown.append(f"\\x{ord(character) & 0xFF:x}")
         elif unicodedata.category(character).startswith("C"):
             shown.append(_escape(character))
         elif font.get_char_index(ord(character)):
             shown.append(character)
-        elif family := _family_with(character):
+        elif family := _installed_characters().get(ord(character)):
             families[family] = None
             shown.append(character)
         else:
@@ -51,41 +72,48 @@ def set_plain_text(label: Text, text: str) -> None:
     label.set(text="".join(shown), fontfamily=list(families), parse_math=False)
 
 
+def label_positions(axes: Axes, unit: str) -> None:
+    """Names the axes x and y, in the data's unit."""
+    suffix = f" ({unit})" if unit else ""
+    set_plain_text(axes.xaxis.label, f"x{suffix}")
+    set_plain_text(axes.yaxis.label, f"y{suffix}")
+
+
 def _escape(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
-def _family_with(character: str) -> str | None:
-    families = _installed_characters().items()
-    return next((name for name, codes in families if ord(character) in codes), None)
-
-
 @functools.cache
-def _installed_characters() -> dict[str, frozenset[int]]:
-    """The characters of each installed family, without matplotlib's symbols and placeholders."""
+def _installed_characters() -> dict[int, str]:
+    """A family that has each character, leaving out matplotlib's symbols and placeholders."""
     own_folder = matplotlib.get_data_path()
     names = {
         font.name
         for font in font_manager.fontManager.ttflist
         if (font.style, font.weight) == ("normal", 400) and not font.fname.startswith(own_folder)
     }
-    files = {
-        name: font_manager.findfont(font_manager.FontProperties(family=[name]))
-        for name in sorted(names - _PLACEHOLDER_FONTS)
-    }
-    return {name: frozenset(font_manager.get_font(f).get_charmap()) for name, f in files.items()}
+    families: dict[int, str] = {}
+    for name in sorted(names - _PLACEHOLDER_FONTS, reverse=True):  # The first name wins.
+        file = font_manager.findfont(font_manager.FontProperties(family=[name]))
+        families |= dict.fromkeys(font_manager.get_font(file).get_charmap(), name)
+    return families
 
 
-def save_figure(figure: Figure, target: Path | IO[bytes], suffix: str, dpi: int = 130) -> None:
+def save_figure(figure: Figure, target: Path | IO[bytes], suffix: str, dpi: int = _DPI) -> None:
     """Leaves the date out, so that the same figure is the same file."""
     kind = suffix.lower().lstrip(".")
     undated = {"CreationDate": None} if kind == "pdf" else None
     figure.savefig(target, format=kind, dpi=dpi, metadata=undated)
 
 
+def write_figure(figure: Figure, path: Path, overwrite: bool = True, dpi: int = _DPI) -> None:
+    with atomic_path(path, overwrite=overwrite) as partial:
+        save_figure(figure, partial, path.suffix, dpi)
+
+
 def panels(
     rows: int, columns: int, size: tuple[float, float], **options: Any
-) -> tuple[Figure, Any]:
+) -> tuple[Figure, np.ndarray]:
     """A figure and its two-dimensional array of axes."""
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -16,43 +15,35 @@ from hebbjax.data.recording import Recording, extent
 from hebbjax.data.space import Space
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
-from hebbjax.files import atomic_path
-from hebbjax.report.figures import COLOURS, picture_path, save_figure, set_plain_text
+from hebbjax.report import figures
 
 _SAMPLES = 4
 _MOST_TRACK_POINTS = 300_000
-
-
-class _Side(NamedTuple):
-    """The rows that share a colour."""
-
-    label: str
-    colour: str
-    rows: Bool[np.ndarray, " rows"]
+_MARGIN = 0.03
 
 
 def write_picture(
     recordings: Sequence[Recording], path: str | Path, *, overwrite: bool = False
 ) -> None:
     """Draws the one recording in `recordings`. Without `overwrite`, a different file is kept."""
-    path = picture_path(path)
+    path = figures.picture_path(path)
     if len(recordings) != 1:
         raise InputError(f"a picture is of one recording, and --data names {len(recordings)}")
-    figure = draw_recording(recordings[0])
-    with atomic_path(path, overwrite=overwrite) as partial:
-        save_figure(figure, partial, path.suffix)
+    figures.write_figure(draw_recording(recordings[0]), path, overwrite)
 
 
 def draw_recording(recording: Recording) -> Figure:
     """The tracks, the counts over time, and a few frames as points and as binary images."""
     if len(recording.points) == 0:
         raise InputError(f"{recording.name} has no points to draw")
-    recording = _in_plane(recording)
-    sides = _sides(recording)
+    # The first two axes are drawn. Points on a line lie along x.
+    planar = [np.pad(a, ((0, 0), (0, 1)))[:, :2] for a in (recording.points, recording.bounds)]
+    recording = dataclasses.replace(recording, points=planar[0], bounds=planar[1])
+    sides = figures.sides_of(recording.owners, len(recording.points))
     # The middles of equal stretches: a recording's very ends are often nearly empty.
     frames = np.unique(((np.arange(_SAMPLES) + 0.5) * len(recording) / _SAMPLES).astype(int))
     figure = Figure(figsize=(13, 11.5), layout="constrained")
-    set_plain_text(figure.suptitle(""), f"{recording.name} (origin: {recording.origin})")
+    figures.set_plain_text(figure.suptitle(""), f"{recording.name} (origin: {recording.origin})")
     grid = figure.add_gridspec(3, height_ratios=(1.4, 1, 1.1))
     overview, samples, images = (figure.add_subfigure(grid[row]) for row in range(3))
     tracks, counts = overview.subplots(1, 2)
@@ -67,25 +58,7 @@ def draw_recording(recording: Recording) -> Figure:
     return figure
 
 
-def _in_plane(recording: Recording) -> Recording:
-    """The first two axes. Points on a line are drawn along x."""
-    points, bounds = (
-        np.pad(a, ((0, 0), (0, 1)))[:, :2] for a in (recording.points, recording.bounds)
-    )
-    return dataclasses.replace(recording, points=points, bounds=bounds)
-
-
-def _sides(recording: Recording) -> list[_Side]:
-    owners = () if recording.owners is None else np.unique(recording.owners)
-    if not 0 < len(owners) <= len(COLOURS):
-        return [_Side("all", COLOURS[0], np.ones(len(recording.points), bool))]
-    return [
-        _Side(f"owner {owner}", colour, recording.owners == owner)
-        for owner, colour in zip(owners, COLOURS, strict=False)
-    ]
-
-
-def _draw_tracks(axes: Axes, recording: Recording, sides: Sequence[_Side]) -> None:
+def _draw_tracks(axes: Axes, recording: Recording, sides: list[figures.Side]) -> None:
     most_frames = max(2, len(recording) * _MOST_TRACK_POINTS // len(recording.points))
     frames = spread(np.arange(len(recording)), most_frames)
     drawn = np.isin(_row_frames(recording), frames)
@@ -100,9 +73,7 @@ def _draw_tracks(axes: Axes, recording: Recording, sides: Sequence[_Side]) -> No
         axes.scatter(x, y, s=2, color=side.colour, linewidths=0, rasterized=True)
     axes.set_title("all positions" if recording.ids is None else "tracks")
     _frame_space(axes, recording)
-    unit = f" ({recording.unit})" if recording.unit else ""
-    set_plain_text(axes.xaxis.label, f"x{unit}")
-    set_plain_text(axes.yaxis.label, f"y{unit}")
+    figures.label_positions(axes, recording.unit)
 
 
 def _tracks(
@@ -121,7 +92,7 @@ def _tracks(
     return np.split(recording.points[rows], np.flatnonzero(~linked) + 1)
 
 
-def _draw_counts(axes: Axes, recording: Recording, sides: Sequence[_Side]) -> None:
+def _draw_counts(axes: Axes, recording: Recording, sides: list[figures.Side]) -> None:
     after_gaps = np.flatnonzero(np.diff(recording.ticks) > 1) + 1
     times = np.insert(_times(recording), after_gaps, np.nan)
     for side in sides:
@@ -133,7 +104,7 @@ def _draw_counts(axes: Axes, recording: Recording, sides: Sequence[_Side]) -> No
         axes.legend(loc="upper left", frameon=False)
 
 
-def _draw_frame(axes: Axes, recording: Recording, sides: Sequence[_Side], frame: int) -> None:
+def _draw_frame(axes: Axes, recording: Recording, sides: list[figures.Side], frame: int) -> None:
     rows = recording.rows(frame)
     for side in sides:
         x, y = recording.points[rows][side.rows[rows]].T
@@ -150,7 +121,7 @@ def _draw_image(axes: Axes, image: Bool[np.ndarray, "size size"]) -> None:
 
 def _frame_space(axes: Axes, recording: Recording) -> None:
     low, high = extent(np.concatenate([recording.bounds, extent(recording.points)]))
-    margin = 0.03 * (high - low).max() or 1.0
+    margin = _MARGIN * (high - low).max() or 1.0
     axes.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
     axes.set_aspect("equal")
 
