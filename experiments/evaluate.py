@@ -6,18 +6,15 @@ hebbjax evaluate --replays=replays                 the built-in win predictor, o
 hebbjax evaluate --replays=replays --folds=10      its config, cross-validated beside baselines
 """
 
-import functools
 import json
-import sys
 from pathlib import Path
-from typing import Any
 
 from absl import flags
-from tqdm import tqdm
 
 import hebbjax
 from hebbjax import InputError, cli
 from hebbjax.cli import data_flags
+from hebbjax.cli.progress import show_progress
 lazy from hebbjax.report.figures import picture_path
 lazy from hebbjax.report.scores import format_evaluation
 lazy from hebbjax.training.workdir import predicts_wins
@@ -45,29 +42,22 @@ def main() -> None:
     for flag in (_POSITIONS_ONLY, _HISTORY) if wins else (_REPLAYS, _FOLDS, _HOLD_OUT, _PLOT):
         if flag.present:
             raise InputError(f"--{flag.name} is {'not' if wins else 'only'} for a win predictor")
-    result = _score_wins() if wins else _score_forecasts()
+    show_progress(on_stderr=True)
+    if wins:
+        plot = picture_path(_PLOT.value) if _PLOT.value else None
+        replays = _REPLAYS.value or data_flags.DATA.value
+        result = hebbjax.win_evaluate(
+            _WORKDIR.value, replays, folds=_FOLDS.value, hold_out=_HOLD_OUT.value
+        )
+        if plot:
+            write_score_plot(result, plot, _OVERWRITE.value)
+    else:
+        data = None if data_flags.DATA.value is None else data_flags.open_data()
+        result = hebbjax.evaluate(
+            str(_WORKDIR.value), data, positions_only=_POSITIONS_ONLY.value, history=_HISTORY.value
+        )
     table = format_win_scores if wins else format_evaluation
     print(json.dumps(result, indent=2) if _JSON.value else table(result))
-
-
-def _score_forecasts() -> dict[str, Any]:
-    data = None if data_flags.DATA.value is None else data_flags.open_data()
-    options: dict[str, Any] = {flag.name: flag.value for flag in (_POSITIONS_ONLY, _HISTORY)}
-    return hebbjax.evaluate(str(_WORKDIR.value), data, **options)
-
-
-def _score_wins() -> dict[str, Any]:
-    plot = picture_path(_PLOT.value) if _PLOT.value else None
-    result = hebbjax.win_evaluate(
-        _WORKDIR.value,
-        _REPLAYS.value or data_flags.DATA.value,
-        folds=_FOLDS.value,
-        hold_out=_HOLD_OUT.value,
-        say=functools.partial(tqdm.write, file=sys.stderr),
-    )
-    if plot:
-        write_score_plot(result, plot, _OVERWRITE.value)
-    return result
 
 
 if __name__ == "__main__":

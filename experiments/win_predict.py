@@ -5,7 +5,6 @@ hebbjax win-predict --replays=replays --out=wins.csv --charts=charts
 """
 
 from absl import flags
-from tqdm import tqdm
 
 from hebbjax import cli
 lazy from hebbjax.win.report.files import write_win_predictions
@@ -19,12 +18,7 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace files that hold some
 
 def main() -> None:
     write_win_predictions(
-        _REPLAYS.value,
-        _OUT.value,
-        _WORKDIR.value,
-        charts=_CHARTS.value,
-        overwrite=_OVERWRITE.value,
-        say=tqdm.write,
+        _REPLAYS.value, _OUT.value, _WORKDIR.value, charts=_CHARTS.value, overwrite=_OVERWRITE.value
     )
 
 

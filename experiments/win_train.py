@@ -7,7 +7,6 @@ hebbjax win-train --replays=replays --workdir=runs/win-paper --config=paper
 import shlex
 
 from absl import flags
-from tqdm import tqdm
 
 import hebbjax
 from hebbjax import cli
@@ -21,7 +20,7 @@ flags.declare_key_flag(_CONFIG)
 
 
 def main() -> None:
-    hebbjax.win_train(_REPLAYS.value, _WORKDIR.value, _CONFIG.value, say=tqdm.write)
+    hebbjax.win_train(_REPLAYS.value, _WORKDIR.value, _CONFIG.value)
     others = "" if _CONFIG.value.held_out_share else " --replays=OTHERS"
     print(f"Score it with: hebbjax evaluate --workdir={shlex.quote(_WORKDIR.value)}{others}")
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from hebbjax.training.workdir import predicts_wins
 lazy from hebbjax.models.model import Model
 lazy from hebbjax.training.loading import load_forecast_model
-lazy from hebbjax.win.loading import load_win_model
-lazy from hebbjax.win.model import WinModel
+lazy from hebbjax.win.model import WinModel, load_win_model
 
 
 def load(workdir: str | Path) -> Model | WinModel:

@@ -50,14 +50,14 @@ def cost(y_hat: Float[ArrayLike, "*shape"], y: ArrayLike) -> Float[Array, "*shap
     return 0.5 * jnp.subtract(y_hat, y) ** 2
 
 
-def backward(params: Params, x: Float[Array, " inputs"], y: ArrayLike, seen: Forward) -> Backward:
+def backward(params: Params, x: Float[Array, " inputs"], y: ArrayLike, values: Forward) -> Backward:
     """The chain rule for one sample. The sigmoid's slope is its value times one minus its value."""
-    delta2 = (seen.y_hat - y) * seen.y_hat * (1 - seen.y_hat)
-    delta1 = (params["w2"].T @ delta2) * seen.a1 * (1 - seen.a1)
+    delta2 = (values.y_hat - y) * values.y_hat * (1 - values.y_hat)
+    delta1 = (params["w2"].T @ delta2) * values.a1 * (1 - values.a1)
     gradients = {
         "w1": jnp.outer(delta1, x),
         "b1": delta1,
-        "w2": jnp.outer(delta2, seen.a1),
+        "w2": jnp.outer(delta2, values.a1),
         "b2": delta2,
     }
     return Backward(delta2, delta1, gradients)

@@ -1,7 +1,5 @@
 """Named, locked configurations of the win predictor. docs/win.md explains each setting."""
 
-from typing import Any
-
 from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
@@ -10,7 +8,7 @@ lazy from hebbjax.kernels.rules import RULES
 
 WIN_MODELS = ("win", "win_paper")
 
-_CHANGES: dict[str, dict[str, Any]] = {
+_CHANGES: dict[str, dict[str, configs.Setting]] = {
     "default": {},
     "paper": {
         "model": "win_paper",
@@ -25,7 +23,9 @@ WIN_CONFIG_NAMES = tuple(_CHANGES)
 
 def get_win_config(name: str = "default") -> ConfigDict:
     """A fresh copy of a named config for `win_train`."""
-    base: dict[str, Any] = {
+    encoder = configs.get_config().encoder.to_dict()
+    del encoder["data_share"]
+    base = {
         "model": "win",
         "seed": 0,
         "split_seed": 0,
@@ -38,18 +38,13 @@ def get_win_config(name: str = "default") -> ConfigDict:
             "learning_rate": 0.01,
             "prior_games": 20.0,
         },
-        "encoder": configs.get_config().encoder.to_dict(),
+        "encoder": encoder,
     }
-    del base["encoder"]["data_share"]
     return configs.named_config(ConfigDict(base), _CHANGES, name)
 
 
 def check_win_config(config: ConfigDict) -> None:
-    choices = {
-        "model": WIN_MODELS,
-        "encoder.rule": tuple(RULES),
-        "encoder.winners": ("distance",),
-    }
+    choices = {"model": WIN_MODELS, "encoder.rule": tuple(RULES), "encoder.winners": ("distance",)}
     configs.check_values(config, choices)
     if config.held_out_share >= 1:
         raise InputError("config.held_out_share must be below 1")

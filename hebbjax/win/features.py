@@ -29,6 +29,7 @@ _OFFSETS = {
 _TREND_SAMPLES = (4, 16)
 _LATE_MINUTES = 14
 _FULL_SUPPLY = 200
+_OWN_START, _TO_ENEMY = 0.2 + 0.5j, 0.6
 
 PRIOR_SCALES = {"trends": 0.5, "structures": 0.2, "upgrades": 0.4, "army": 0.15, "code": 0.1}
 """How large the weights of these groups are expected to be, beside 1 for the others."""
@@ -38,36 +39,29 @@ def five_numbers(timeline: Timeline) -> BySide:
     """The write-up's inputs: workers, army supply, army value, structure count and tech score."""
     stat = timeline.stat
     structures = roles.by_role(timeline.owned(), timeline.kinds, list(roles.STRUCTURES))
-    return np.stack(
-        [
-            stat("workers_active_count"),
-            _army_supply(timeline),
-            stat("used_current_army"),
-            structures.sum(axis=2),
-            stat("used_current_technology"),
-        ],
-        axis=2,
-    )
+    units = stat("workers_active_count"), _army_supply(timeline)
+    rest = stat("used_current_army"), structures.sum(axis=2), stat("used_current_technology")
+    return np.dstack([*units, *rest])
 
 
 def feature_groups(timeline: Timeline) -> dict[str, BySide]:
     """The default model's inputs. It sees only the differences between the sides."""
     standing, owned = _standing(timeline), timeline.owned()
-    stage = np.minimum(timeline.seconds / 60, _LATE_MINUTES)[:, None, None] * 2 / _LATE_MINUTES - 1
+    phase = np.minimum(timeline.seconds / 60, _LATE_MINUTES)[:, None, None] * 2 / _LATE_MINUTES - 1
     race = np.array([[race == known for known in RACES] for race in timeline.races])[None]
     army = roles.by_role(owned, timeline.kinds, list(roles.ARMY_VALUES))
     army *= list(roles.ARMY_VALUES.values())
     structures = roles.by_role(owned, timeline.kinds, [*roles.STRUCTURES, *roles.OTHERS[1:]])
     # Computers and bots move no camera, and their actions cannot be compared with a person's.
     people = timeline.actions[..., ACTIONS.index("camera move")].min(axis=1) > 0
-    # An average over the first few seconds is mostly noise.
-    settled = np.minimum(timeline.seconds / 60, 1)[:, None, None]
+    # An average over a few seconds is mostly noise, so these fade in over the first minute.
+    fade_in = np.minimum(timeline.seconds / 60, 1)[:, None, None]
     return {
-        "standing": np.dstack([standing, standing * stage]),
+        "standing": np.dstack([standing, standing * phase]),
         "trends": np.dstack([standing - _smooth(standing, span) for span in _TREND_SAMPLES]),
-        "races": np.dstack([race * stage**power for power in range(3)]),
-        "habits": _habits(timeline) * settled,
-        "actions": np.log(timeline.actions + 10) * people[:, None, None] * settled,
+        "races": np.dstack([race * phase**power for power in range(3)]),
+        "habits": _habits(timeline) * fade_in,
+        "actions": np.log(timeline.actions + 10) * people[:, None, None] * fade_in,
         "structures": np.log(structures + 2),
         "upgrades": roles.by_role(owned, timeline.kinds, roles.UPGRADES),
         "army": army / (army.sum(axis=(1, 2), keepdims=True) / 2 + 1000),
@@ -79,16 +73,17 @@ def side_sets(timeline: Timeline) -> list[Float[np.ndarray, "_points 2"]]:
 
     Any map is turned and scaled so that the side starts at (0.2, 0.5) and its enemy at (0.8, 0.5).
     """
-    role = np.array([roles.role_of(kind) for kind in timeline.kinds], str)[timeline.stints["kind"]]
+    segments = timeline.segments
+    role = np.array([roles.role_of(kind) for kind in timeline.kinds], str)[segments["kind"]]
     shown = np.isin(role, [*roles.ARMY_VALUES, *roles.STRUCTURES, "worker"])
-    sides = [timeline.stints[shown & (timeline.stints["side"] == side)] for side in range(2)]
+    sides = [segments[shown & (segments["side"] == side)] for side in range(2)]
     starts = [side["at"][side["start"] == 0] for side in sides]
     homes = [np.sort(start).mean() if len(start) else 0 for start in starts]
     sets = []
     for loop in timeline.loops:
         for side, home, enemy in zip(sides, homes, homes[::-1], strict=True):
             places = np.unique(side["at"][(side["start"] <= loop) & (loop < side["end"])])
-            turned = 0.2 + 0.5j + 0.6 * (places - home) / (enemy - home or 1)
+            turned = _OWN_START + _TO_ENEMY * (places - home) / (enemy - home or 1)
             sets.append(np.stack([turned.real, turned.imag], axis=1))
     return sets
 
@@ -121,9 +116,7 @@ def _habits(timeline: Timeline) -> BySide:
     return np.stack([*means, *totals, _smooth(income / workers, 8)], axis=2)
 
 
-def _smooth(
-    values: Float[np.ndarray, "samples ..."], span: int
-) -> Float[np.ndarray, "samples ..."]:
+def _smooth(values: Float[np.ndarray, "*shape"], span: int) -> Float[np.ndarray, "*shape"]:
     """The exponential moving average."""
     smoothed = values.copy()
     for sample in range(1, len(values)):

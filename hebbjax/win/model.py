@@ -1,7 +1,7 @@
-"""A trained win predictor."""
+"""A trained win predictor, and loading one from its work directory."""
 
 import dataclasses
-from typing import Any
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +9,19 @@ import numpy as np
 from jaxtyping import Array, Float
 from ml_collections import ConfigDict
 
+from hebbjax.errors import InputError
 from hebbjax.models import win_network
 from hebbjax.models.encoder import Encoder
+from hebbjax.models.model import Params
+from hebbjax.training.workdir import load_params, predicts_wins, read_config
 from hebbjax.win import features
 from hebbjax.win.games.timeline import Timeline
 
+PRETRAINED = Path(__file__).parent / "pretrained"
+
 _SAMPLES_AT_ONCE = 128
-_FARTHEST_INPUT = 5.0
-_SUREST_LOGIT = 8.0
+_MOST_DEVIATIONS = 5.0
+_LARGEST_LOGIT = 8.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -24,19 +29,18 @@ class WinModel:
     """`params` holds the "scaling" of the inputs, the "win" network, and perhaps an "encoder"."""
 
     config: ConfigDict
-    params: dict[str, Any]
+    params: Params
 
     def predict(self, timeline: Timeline) -> Float[np.ndarray, " samples"]:
         """The probability that player 1 wins, at each of `timeline.seconds`."""
-        groups = self.inputs(timeline)
-        x = self.scale(np.hstack(list(groups.values())))
+        x = self.scale(np.hstack(list(self.inputs(timeline).values())))
         apply = paper_logits if self.config.model == "win_paper" else duel_logits
-        # One shape compiles once, and rounds each sample alike however long the game goes on.
+        # Blocks of one shape compile once, and a sample's rounding cannot depend on later samples.
         padded = np.pad(x, ((0, -len(x) % _SAMPLES_AT_ONCE), (0, 0)))
         blocks = padded.reshape(-1, _SAMPLES_AT_ONCE, x.shape[1])
         logits = np.concatenate([apply(self.params["win"], block) for block in blocks])[: len(x)]
         # 1 - p is exact for p above a half, so swapping the players gives exactly 1 - p.
-        leader = 1 / (1 + np.exp(-np.minimum(np.abs(logits, dtype=float), _SUREST_LOGIT)))
+        leader = 1 / (1 + np.exp(-np.minimum(np.abs(logits, dtype=float), _LARGEST_LOGIT)))
         return np.where(logits < 0, 1 - leader, leader)
 
     def inputs(
@@ -54,9 +58,17 @@ class WinModel:
 
     def scale(self, x: Float[np.ndarray, "samples inputs"]) -> Float[np.ndarray, "samples inputs"]:
         """Standardises, and caps what lies far outside the training games."""
-        centre, spread, prior = (np.asarray(part) for part in self.params["scaling"])
-        capped = np.clip((x - centre) / spread, -_FARTHEST_INPUT, _FARTHEST_INPUT)
+        mean, std, prior = (np.asarray(part) for part in self.params["scaling"])
+        capped = np.clip((x - mean) / std, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         return (prior * capped).astype(np.float32)
+
+
+def load_win_model(workdir: str | Path | None = None) -> WinModel:
+    """The win predictor in `workdir`, or the one that comes with hebbjax."""
+    workdir = Path(workdir or PRETRAINED).expanduser()
+    if not predicts_wins(workdir):
+        raise InputError(f"{workdir} holds no win predictor; make one with win-train")
+    return WinModel(read_config(workdir), load_params(workdir))
 
 
 @jax.jit
@@ -66,5 +78,5 @@ def duel_logits(weights: Array, x: Float[Array, "samples inputs"]) -> Float[Arra
 
 
 @jax.jit
-def paper_logits(params: Any, x: Float[Array, "samples inputs"]) -> Float[Array, " samples"]:
+def paper_logits(params: Params, x: Float[Array, "samples inputs"]) -> Float[Array, " samples"]:
     return jax.vmap(win_network.forward, (None, 0))(params, x).z2[:, 0]

@@ -1,22 +1,25 @@
 """Win probabilities for replay files, and the moments at which they swung."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Iterator
 from concurrent import futures
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from hebbjax.win.games import Replays, find_replays, read_each, roles
+from hebbjax.win.games import roles
+from hebbjax.win.games.reading import Replays, find_replays, read_each
 from hebbjax.win.games.timeline import Timeline, read_timeline
-lazy from hebbjax.win.loading import load_win_model
+lazy from hebbjax.win.model import load_win_model
 
 _SWINGS = 4
 _SWING_SECONDS = 43
 _LEAST_SWING = 0.05
 _NAMED_LOSSES = 3
+_TIMES = "\N{MULTIPLICATION SIGN}"
 _VALUES = (
     roles.ARMY_VALUES | dict.fromkeys(roles.STRUCTURES, 150) | {"town hall": 400, "worker": 50}
 )
@@ -60,46 +63,34 @@ class WinPrediction:
         return sorted(swings)
 
 
-def win_predict(
-    replays: Replays, workdir: str | Path | None = None, *, say: Callable[[str], Any] = print
-) -> list[WinPrediction]:
-    """Who was winning each 1v1 replay, in order of path.
+def win_predict(replays: Replays, workdir: str | Path | None = None) -> list[WinPrediction]:
+    """Who was winning each 1v1 replay, in order of path. Any other is left out with a warning.
 
     Args:
         replays: Files, and folders that are searched with their subfolders.
         workdir: From `win_train`. Without it, the predictor that comes with hebbjax is used.
-        say: Is told which replays are left out and why.
 
     Raises:
         InputError: If no replay can be used.
     """
-    return sorted(predict_each(replays, workdir, say), key=lambda prediction: prediction.replay)
+    return sorted(predict_each(replays, workdir), key=lambda prediction: prediction.replay)
 
 
-def predict_each(
-    replays: Replays, workdir: str | Path | None, say: Callable[[str], Any]
-) -> Iterator[WinPrediction]:
+def predict_each(replays: Replays, workdir: str | Path | None) -> Iterator[WinPrediction]:
     """Yields predictions as they come. Replays are parsed while JAX and the model load."""
-    paths = find_replays(replays)
-    waiting: list[Any] = []
-
-    def predict_waiting() -> Iterator[WinPrediction]:
-        for done in waiting:
-            yield WinPrediction(done.path, done.result, model.result().predict(done.result))
-        waiting.clear()
-
+    paths, waiting = find_replays(replays), []
     with futures.ThreadPoolExecutor(1) as thread:
-        # The lambda leaves the lazy import to the thread too.
+        # With a lambda, the lazy import of JAX also happens in the thread.
         model = thread.submit(lambda: load_win_model(workdir))
-        for done in read_each(read_timeline, paths, say):
+        games = read_each(read_timeline, paths)
+        while not model.done() and (done := next(games, None)):
             waiting.append(done)
-            if model.done():
-                yield from predict_waiting()
-        yield from predict_waiting()
+        for done in itertools.chain(waiting, games):
+            yield WinPrediction(done.path, done.result, model.result().predict(done.result))
 
 
 def _causes(timeline: Timeline, first: int, last: int) -> tuple[str, ...]:
-    """What changed for each player. These are facts of the game, not the model's reasons."""
+    """What changed for each player. This comes from the replay, and not from the model."""
     names, lost = list(_VALUES), timeline.lost()
     losses = roles.by_role(lost[last] - lost[first], timeline.kinds, names)
     measures = {
@@ -110,10 +101,7 @@ def _causes(timeline: Timeline, first: int, last: int) -> tuple[str, ...]:
     lines = []
     for side, counts in enumerate(losses):
         line = ", ".join(f"{n} {m[last, side] - m[first, side]:+,.0f}" for n, m in measures.items())
-        dearest = np.argsort(-counts * list(_VALUES.values()), kind="stable")[:_NAMED_LOSSES]
-        if killed := [
-            f"{names[i]} \N{MULTIPLICATION SIGN}{counts[i]:.0f}" for i in dearest if counts[i]
-        ]:
-            line += f"; lost {', '.join(killed)}"
-        lines.append(line)
+        costliest = np.argsort(-counts * list(_VALUES.values()), kind="stable")[:_NAMED_LOSSES]
+        killed = [f"{names[i]} {_TIMES}{counts[i]:.0f}" for i in costliest if counts[i]]
+        lines.append(f"{line}; lost {', '.join(killed)}" if killed else line)
     return tuple(lines)

@@ -1,7 +1,7 @@
 """How the two win predictors learn."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.models import win_network
+from hebbjax.models.win_network import Params
 from hebbjax.training.stages.descent import AdamLearner
 from hebbjax.training.stages.stage import Stage
 from hebbjax.win.model import duel_logits, paper_logits
@@ -25,6 +26,9 @@ class Samples(NamedTuple):
     def draw(self, count: int, key: PRNGKeyArray) -> Samples:
         rows = kernels.across_devices(jax.random.randint(key, (count,), 0, len(self.won)))
         return Samples(self.x[rows], self.won[rows])
+
+    def log_loss(self, logits: Float[Array, " samples"]) -> Float[Array, ""]:
+        return optax.sigmoid_binary_cross_entropy(logits, self.won).mean()
 
 
 class WinData(NamedTuple):
@@ -48,15 +52,16 @@ class DuelLearner(AdamLearner):
     def optimizer(self) -> optax.GradientTransformation:
         return optax.adam(optax.cosine_decay_schedule(self.learning_rate, max(1, self.steps)))
 
-    def init(self, data: WinData) -> Any:
+    def init(self, data: WinData) -> Array:
         return jnp.zeros(data.train.x.shape[1])
 
-    def loss(self, params: Any, data: WinData, key: PRNGKeyArray) -> Array:
+    def loss(self, params: Array, data: WinData, key: PRNGKeyArray) -> Array:
         penalty = 0.5 * self.prior_games / data.games * jnp.sum(params**2)
-        return _log_loss(duel_logits, params, data.train.draw(self.batch_size, key)) + penalty
+        batch = data.train.draw(self.batch_size, key)
+        return batch.log_loss(duel_logits(params, batch.x)) + penalty
 
-    def validate(self, params: Any, data: WinData) -> dict[str, Array]:
-        return {"loss": _log_loss(duel_logits, params, data.held_out)}
+    def validate(self, params: Array, data: WinData) -> dict[str, Array]:
+        return {"loss": data.held_out.log_loss(duel_logits(params, data.held_out.x))}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,23 +72,21 @@ class BackpropLearner:
     batch_size: int
 
     def update(
-        self, params: Any, state: Any, data: WinData, key: PRNGKeyArray
-    ) -> tuple[Any, Any, Array]:
-        def one_sample(x: Array, y: Array) -> tuple[Any, Array]:
-            seen = win_network.forward(params, x)
-            errors = win_network.backward(params, x, y, seen)
-            return errors.gradients, win_network.cost(seen.y_hat, y)
+        self, params: Params, state: tuple[()], data: WinData, key: PRNGKeyArray
+    ) -> tuple[Params, tuple[()], Array]:
+        def one_sample(x: Array, y: Array) -> tuple[Params, Array]:
+            forward = win_network.forward(params, x)
+            backward = win_network.backward(params, x, y, forward)
+            return backward.gradients, win_network.cost(forward.y_hat, y)
 
         gradients, costs = jax.vmap(one_sample)(*data.train.draw(self.batch_size, key))
         params = jax.tree.map(lambda p, g: p - self.learning_rate * g.mean(0), params, gradients)
         return params, state, costs.mean()
 
-    def validate(self, params: Any, data: WinData) -> dict[str, Array]:
-        y_hat = jax.nn.sigmoid(paper_logits(params, data.held_out.x))
-        return {
-            "cost": win_network.cost(y_hat, data.held_out.won).mean(),
-            "loss": _log_loss(paper_logits, params, data.held_out),
-        }
+    def validate(self, params: Params, data: WinData) -> dict[str, Array]:
+        logits = paper_logits(params, data.held_out.x)
+        costs = win_network.cost(jax.nn.sigmoid(logits), data.held_out.won)
+        return {"cost": costs.mean(), "loss": data.held_out.log_loss(logits)}
 
 
 def win_stage(config: ConfigDict, data: WinData, key: PRNGKeyArray) -> Stage:
@@ -104,7 +107,3 @@ def win_stage(config: ConfigDict, data: WinData, key: PRNGKeyArray) -> Stage:
         score="cost",
         keep_best=False,
     )
-
-
-def _log_loss(logits: Any, params: Any, samples: Samples) -> Float[Array, ""]:
-    return optax.sigmoid_binary_cross_entropy(logits(params, samples.x), samples.won).mean()

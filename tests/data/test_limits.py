@@ -28,7 +28,6 @@ resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
 import numpy as np
 from hebbjax.data import Recording, read_recording
 from hebbjax.data.sc2 import replay
-from hebbjax.win.games import timeline
 from hebbjax.errors import InputError
 for call in sys.argv[1:]:
     try:

@@ -9,13 +9,11 @@ import pytest
 
 from hebbjax import kernels
 from hebbjax.data.space import Space
-from hebbjax.models import win_network
 from hebbjax.models.conv_lstm import ConvLSTM
 from hebbjax.models.decoder import Decoder
 from hebbjax.models.forecaster import ForecastNetwork
 from hebbjax.models.forecaster.motion import describe_motion
 from hebbjax.models.latent_lstm import LatentLSTM
-from hebbjax.win import model
 
 KEY = jax.random.key(0)
 POINTS, MASK = np.random.default_rng(0).random((2, 7, 2), np.float32), np.ones((2, 7), bool)
@@ -57,17 +55,15 @@ MODELS = {
     "lstm": lambda _: bound(LatentLSTM(4), uniform(2, 3, 6), jnp.arange(5) < 3),
     "convlstm": lambda _: bound(ConvLSTM(2, 3), uniform(1, 3, 6, 6), jnp.arange(3) < 2),
     "forecaster": forecaster,
-    "win": lambda _: (lambda w: model.duel_logits(w, uniform(4, 5)), jnp.ones(5)),
-    "win_paper": lambda _: (
-        lambda params: model.paper_logits(params, uniform(4, 5)),
-        win_network.init(key=KEY),
-    ),
 }
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_jvp_grad_and_vmap_agree(name, skirmish, each_form):
-    apply, params = MODELS[name](skirmish)
+    assert_transformations_agree(*MODELS[name](skirmish))
+
+
+def assert_transformations_agree(apply, params):
     direction = jax.tree.map(lambda x: uniform(*x.shape), params)
     moved = jax.tree.map(lambda x, step: x + 0.1 * step, params, direction)
 

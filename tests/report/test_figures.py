@@ -1,8 +1,6 @@
 import io
-from pathlib import Path
 
 import matplotlib
-import numpy as np
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
@@ -12,10 +10,6 @@ from matplotlib.figure import Figure
 from hebbjax.data import Recording
 from hebbjax.evaluation.prediction import Prediction
 from hebbjax.report import figures, forecast_pictures, recording_picture
-from hebbjax.win.games.timeline import make_timeline
-from hebbjax.win.prediction import WinPrediction
-from hebbjax.win.report import charts
-from tests.win import duels
 
 pytestmark = pytest.mark.filterwarnings("error:Glyph")
 
@@ -64,6 +58,3 @@ def test_every_picture_takes_any_name(tmp_path):
     recording = Recording.from_frames([[[0, 0], [1, 1]]], name=name, unit="米")
     recording_picture.write_picture([recording], tmp_path / "a.pdf")
     forecast_pictures.save_picture(Prediction(recording, recording, []), tmp_path / "b.png")
-    timeline = make_timeline(duels.random_replay(0, samples=5))
-    game = WinPrediction(Path(name), timeline, np.full(len(timeline.loops), 0.5))
-    charts.write_chart(game, tmp_path / "c.png", overwrite=False)

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from hebbjax.data.sc2.replay import Replay, ReplayHeader, events
-from hebbjax.win.games import Game
+from hebbjax.win.games.reading import Game
 from hebbjax.win.games.timeline import STATS, make_timeline
 
 HOMES = {1: 30 + 30j, 2: 130 + 120j}

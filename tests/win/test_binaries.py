@@ -7,7 +7,9 @@ import pytest
 
 import hebbjax
 from hebbjax import InputError
-from hebbjax.win import games
+from hebbjax.win.games import reading
+from hebbjax.win.report.files import write_win_predictions
+from tests.data.sc2.replay.test_replay import case  # noqa: F401
 
 DUELS = "703aa81b9e3cc0d2", "c0d1a58ab45184c2", "0577070fa61b32aa"
 TEAM, ANONYMIZED, BOTS = "e60a499e003e7d92", "ee7b875e830fc2f6", "b7e11b204c166aea"
@@ -36,12 +38,13 @@ def test_a_folder_goes_on_past_what_it_cannot_use(run_hebbjax, replays, tmp_path
     assert len({row[0] for row in rows}) == len(list((tmp_path / "c").glob("*.png"))) == 4
 
 
-def test_one_replay_gets_a_chart_and_replaces_nothing(run_hebbjax, replays, tmp_path):
+def test_one_replay_gets_a_chart_and_replaces_nothing(replays, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.png").write_text("mine")
-    command = "win-predict", f"--replays={replays / '=1+1.SC2Replay'}"
-    run_hebbjax(*command, cwd=tmp_path)
+    write_win_predictions(replays / "=1+1.SC2Replay")
     assert (tmp_path / "=1+1.win.png").stat().st_size > 10_000
-    assert "--overwrite" in run_hebbjax(*command, "--out=mine.csv", status=1, cwd=tmp_path).stderr
+    with pytest.raises(InputError, match="--overwrite"):
+        write_win_predictions(replays / "=1+1.SC2Replay", "mine.csv")
     assert (tmp_path / "mine.png").read_text() == "mine"
 
 
@@ -62,9 +65,17 @@ def test_train_and_evaluate_and_parse_once(run_hebbjax, replays, tmp_path, monke
     scored = run_hebbjax("evaluate", "--workdir=w", "--json", "--plot=p.pdf", cwd=tmp_path)
     assert json.loads(scored.stdout)["games"] == 1
     assert (tmp_path / "p.pdf").exists()
-    monkeypatch.setattr(games, "read_timeline", None)
-    (_, _, timeline), was_cached = games._read_decided(replays / "=1+1.SC2Replay")
+    monkeypatch.setattr(reading, "read_timeline", None)
+    (_, _, timeline), was_cached = reading._read_decided(replays / "=1+1.SC2Replay")
     assert was_cached and timeline.winner == 2
-    monkeypatch.setattr(games, "load_timeline", lambda _: dataclasses.replace(timeline, winner=0))
+    monkeypatch.setattr(reading, "load_timeline", lambda _: dataclasses.replace(timeline, winner=0))
     with pytest.raises(InputError, match="exactly one winner"):
-        games._read_decided(replays / "=1+1.SC2Replay")
+        reading._read_decided(replays / "=1+1.SC2Replay")
+
+
+def test_observers_are_not_players_and_a_resumed_game_is_refused(case):  # noqa: F811
+    (prediction,) = hebbjax.win_predict(case("observers_in_slots"))
+    assert prediction.p_player1[-1] < 0.2
+    assert prediction.timeline.actions[-1, :, 0].all()
+    with pytest.raises(InputError, match="resumed from another replay"):
+        hebbjax.win_predict(case("resumed"))

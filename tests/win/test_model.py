@@ -6,11 +6,13 @@ from hypothesis import given, strategies
 
 from hebbjax.data.sc2 import replay
 from hebbjax.data.sc2.replay import events
+from hebbjax.models import win_network
 from hebbjax.win import features
 from hebbjax.win.games import roles
 from hebbjax.win.games.timeline import OPENING_LOOPS, make_timeline
-from hebbjax.win.loading import load_win_model
+from hebbjax.win.model import duel_logits, load_win_model, paper_logits
 from tests.kernels.cases import SEEDS
+from tests.models.test_transformations import KEY, assert_transformations_agree, uniform
 from tests.win import duels
 
 
@@ -95,3 +97,10 @@ def test_the_five_numbers():
 )
 def test_roles(kind, role):
     assert roles.role_of(kind) == role
+
+
+def test_jvp_grad_and_vmap_agree():
+    assert_transformations_agree(lambda w: duel_logits(w, uniform(4, 5)), uniform(5))
+    assert_transformations_agree(
+        lambda p: paper_logits(p, uniform(4, 5)), win_network.init(key=KEY)
+    )

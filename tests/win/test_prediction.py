@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from hebbjax.win.games.timeline import make_timeline
 from hebbjax.win.prediction import WinPrediction
+from hebbjax.win.report import charts
 from tests.win import duels
 
 TIMELINE = make_timeline(duels.random_replay(0))
@@ -24,3 +26,9 @@ def test_a_quick_rise_is_marked_though_it_is_undone_within_the_window():
 
 def test_a_slow_rise_is_cut_at_43_seconds_and_small_moves_are_not_marked():
     assert swings({2: 0.02, 3: 0.1, 8: 0.1, 9: 0.02}) == [(2, 8, 20)]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_chart_takes_any_name(tmp_path):
+    game = WinPrediction(Path("결승 \udcff $^$"), TIMELINE, np.full(len(TIMELINE.loops), 0.5))
+    charts.write_chart(game, tmp_path / "c.png", overwrite=False)

@@ -2,9 +2,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import hebbjax
 from hebbjax import InputError
+from hebbjax.training.workdir import checkpoints
 from hebbjax.win import trainer
 from hebbjax.win.evaluation import baselines, scores
 from hebbjax.win.evaluation.metrics import Scorer
@@ -16,15 +18,16 @@ GAMES = duels.random_games(range(60))
 
 @pytest.fixture(autouse=True)
 def made_up_replays(monkeypatch):
+    monkeypatch.setattr(checkpoints, "save_step", lambda *_: None)  # No test here resumes.
     for module in (trainer, scores):
-        monkeypatch.setattr(module, "read_decided_games", lambda games, say: games)
+        monkeypatch.setattr(module, "read_decided_games", lambda games: games)
 
 
 def small_config(name="default"):
     config = hebbjax.get_win_config(name)
     config.held_out_share = 0.4
     config.win.steps //= 10
-    config.encoder.update(widths=(8, 16), k=2, steps=20)
+    config.encoder.update(widths=(16,), k=2, steps=20)
     return config
 
 
@@ -55,15 +58,18 @@ def test_the_hebbian_code_keeps_symmetry_and_causality(tmp_path):
     np.testing.assert_array_equal(early, whole[: len(early)])
 
 
+@threadpoolctl.threadpool_limits.wrap(1)  # On data this small, threads only wait for each other.
 def test_cross_validation_keeps_pairs_apart(monkeypatch):
     splits, retrain = [], scores._retrain
     monkeypatch.setattr(baselines, "_MOST_TREES", 20)
+    monkeypatch.setattr(baselines, "_PENALTIES", (0.015, 0.15))
+    monkeypatch.setattr(baselines, "_INNER_FOLDS", 2)
     monkeypatch.setattr(scores, "_retrain", lambda s, c: splits.extend(s) or retrain(s, c))
     result = hebbjax.win_evaluate(replays=GAMES, folds=2)
     assert result["games"] == 60
     assert set(result["comparisons"]) == {"logistic regression", "boosted trees"}
     assert all(scores["log_loss"]["value"] < 0.67 for scores in result["scores"].values())
-    assert hebbjax.win_evaluate(replays=GAMES, hold_out=GAMES[:3])["games"] == 3
+    assert hebbjax.win_evaluate(replays=GAMES[:32], hold_out=GAMES[:3])["games"] == 3
     for train, test in splits:
         assert not {g.timeline.opponents for g in train} & {g.timeline.opponents for g in test}
 

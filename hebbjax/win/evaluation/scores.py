@@ -1,21 +1,25 @@
 """Scoring a win predictor, or its config beside the baselines."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import tqdm
 from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
 from hebbjax.training import workdir as workdirs
-from hebbjax.win import loading, trainer
-from hebbjax.win.evaluation.metrics import Scorer
-from hebbjax.win.games import Game, Replays, read_decided_games
+from hebbjax.win import trainer
+from hebbjax.win.evaluation.metrics import Scorer, Scores
+from hebbjax.win.games.reading import Game, Replays, read_decided_games
+from hebbjax.win.model import PRETRAINED, load_win_model
 lazy from hebbjax.win.evaluation.baselines import fit_baselines
 
-_LEAST_TRAINING_PAIRS = 3
+type _Split = tuple[list[Game], list[Game]]
+type _Predictions = dict[str, list[np.ndarray]]
+
+_LEAST_PAIRS = 3
 
 
 def win_evaluate(
@@ -24,8 +28,7 @@ def win_evaluate(
     *,
     folds: int | None = None,
     hold_out: Replays | None = None,
-    say: Callable[[str], Any] = print,
-) -> dict[str, Any]:
+) -> Scores:
     """Scores a win predictor. docs/win.md describes the result, which is plain JSON.
 
     With `folds` or `hold_out`, the predictor's config is trained afresh on each split of `replays`,
@@ -36,60 +39,48 @@ def win_evaluate(
         replays: What to score on, if not the run's held-out games.
         folds: Cross-validate in this many folds.
         hold_out: Score on these replays, after training on the rest of `replays`.
-        say: Is told which replays are left out and why.
     """
     if folds is not None and hold_out is not None:
         raise InputError("give --folds or --hold_out, not both")
     if replays is None and (folds is not None or hold_out is not None):
         raise InputError("--folds and --hold_out train afresh, so they need --replays")
-    workdir = Path(workdir or loading.PRETRAINED).expanduser()
-    model = loading.load_win_model(workdir)
-    games = (
-        trainer.load_test_games(workdir) if replays is None else read_decided_games(replays, say)
-    )
+    workdir = Path(workdir or PRETRAINED).expanduser()
+    model = load_win_model(workdir)
+    games = trainer.load_test_games(workdir) if replays is None else read_decided_games(replays)
     seen = set()
     if folds is not None:
-        games, predictions = _retrain(_folds(games, folds, model.config.split_seed), model.config)
+        pairs = trainer.shuffled_pairs(games, model.config.split_seed)
+        if not 2 <= folds <= len(pairs):
+            raise InputError(
+                f"folds must be from 2 to the {len(pairs)} pairs of opponents, not {folds}"
+            )
+        splits = [trainer.split_by_pairs(games, pairs[fold::folds]) for fold in range(folds)]
+        games, predictions = _retrain(splits, model.config)
     elif hold_out is not None:
-        test = read_decided_games(hold_out, say)
+        test = read_decided_games(hold_out)
         train, _ = trainer.split_by_pairs(games, [game.timeline.opponents for game in test])
         games, predictions = _retrain([(train, test)], model.config)
     else:
         predictions = {"model": [model.predict(game.timeline) for game in games]}
         seen = {d["digest"] for d in workdirs.read_run(workdir)["data"] if not d["test_only"]}
     scorer = Scorer([game.timeline for game in games])
+    scores = {name: scorer.score(p) for name, p in predictions.items()}
+    ours = predictions.pop("model")
     return {
         "model": model.config.model,
         "games": len(games),
         "trained_on": sum(game.digest in seen for game in games),
         "folds": folds,
-        "scores": {name: scorer.score(p) for name, p in predictions.items()},
-        "comparisons": {
-            name: scorer.compare(predictions["model"], p)
-            for name, p in predictions.items()
-            if name != "model"
-        },
+        "scores": scores,
+        "comparisons": {name: scorer.compare(ours, p) for name, p in predictions.items()},
     }
 
 
-def _folds(games: Sequence[Game], folds: int, seed: int) -> list[tuple[list[Game], list[Game]]]:
-    pairs = trainer.shuffled_pairs(games, seed)
-    if not 2 <= folds <= len(pairs):
-        raise InputError(
-            f"folds must be from 2 to the {len(pairs)} pairs of opponents, not {folds}"
-        )
-    return [trainer.split_by_pairs(games, pairs[fold::folds]) for fold in range(folds)]
-
-
-def _retrain(
-    splits: Sequence[tuple[list[Game], list[Game]]], config: ConfigDict
-) -> tuple[list[Game], dict[str, list[Any]]]:
+def _retrain(splits: Sequence[_Split], config: ConfigDict) -> tuple[list[Game], _Predictions]:
     """The test games of all splits, and each method's predictions for them."""
-    if any(len(trainer.shuffled_pairs(train, 0)) < _LEAST_TRAINING_PAIRS for train, _ in splits):
-        raise InputError(
-            f"each split must leave {_LEAST_TRAINING_PAIRS} pairs of opponents to train on"
-        )
-    predictions: dict[str, list[Any]] = {}
+    if any(len(trainer.shuffled_pairs(train, 0)) < _LEAST_PAIRS for train, _ in splits):
+        raise InputError(f"each split must leave {_LEAST_PAIRS} pairs of opponents to train on")
+    predictions: _Predictions = {}
     for train, test in tqdm.tqdm(splits, "evaluate", unit="fold", disable=None, leave=False):
         with tempfile.TemporaryDirectory() as scratch:
             model = trainer.train_on_games(train, [], Path(scratch), config)

@@ -1,17 +1,17 @@
 """Writing win probabilities as a table, with charts."""
 
 import csv
+import logging
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from hebbjax.errors import InputError
 from hebbjax.files import atomic_path, printable
-from hebbjax.win.games import find_replays
+from hebbjax.win.games.reading import find_replays
 from hebbjax.win.prediction import predict_each
 lazy from hebbjax.win.report.charts import write_chart
 
+_LOG = logging.getLogger(__name__)
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -22,7 +22,6 @@ def write_win_predictions(
     *,
     charts: str | Path | None = None,
     overwrite: bool = False,
-    say: Callable[[str], Any] = print,
 ) -> None:
     """Writes the table `out`, by default NAME.win.csv here, for a replay or a folder of them.
 
@@ -35,7 +34,7 @@ def write_win_predictions(
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the name must end in .csv")
     rows = {}
-    for prediction in predict_each(paths, workdir, say):
+    for prediction in predict_each(paths, workdir):
         name = prediction.replay.relative_to(source if is_folder else source.parent)
         rows[name] = prediction.seconds, prediction.p_player1
         if charts or not is_folder:
@@ -45,7 +44,7 @@ def write_win_predictions(
             except InputError as error:
                 if not is_folder:
                     raise
-                say(printable(f"No chart: {error}"))
+                _LOG.warning("No chart: %s", printable(str(error)))
     with (
         atomic_path(out, overwrite=overwrite) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,
@@ -60,4 +59,4 @@ def write_win_predictions(
                 (text, f"{s:.3f}", f"{p:.6f}") for s, p in zip(seconds, probabilities, strict=True)
             )
     drawn = f" and {charts or out.with_suffix('.png')}" if charts or not is_folder else ""
-    say(printable(f"Wrote {out}{drawn}: {len(rows)} game{'s' * (len(rows) > 1)}."))
+    _LOG.info(printable(f"Wrote {out}{drawn}: {len(rows)} game{'s' * (len(rows) > 1)}."))

@@ -1,13 +1,13 @@
 """A win predictor's scores as text."""
 
-from typing import Any
-
 import tabulate
+
+from hebbjax.win.evaluation.metrics import Estimate, Scores
 
 _LAST_MINUTE = 30
 
 
-def format_win_scores(result: dict[str, Any]) -> str:
+def format_win_scores(result: Scores) -> str:
     folds = f", in {result['folds']} folds" if result["folds"] else ""
     lines = [f"{result['games']} games{folds}. Brackets hold 95% intervals over games."]
     if seen := result["trained_on"]:
@@ -23,19 +23,15 @@ def format_win_scores(result: dict[str, Any]) -> str:
     for rows in (by_minute, overall):
         lines += ["", tabulate.tabulate(rows, "keys", disable_numparse=True)]
     for name, share in result["comparisons"].items():
-        lines.append(
-            f"The model's log loss is {_with_interval(share, '.3f')} times that of {name}."
-        )
+        lines.append(f"The model's log loss is {_estimate(share, '.3f')} times that of {name}.")
     return "\n".join(lines)
 
 
-def _columns(scores: dict[str, Any]) -> dict[str, str]:
-    return {
-        "log loss": _with_interval(scores["log_loss"], ".3f"),
-        "accuracy": _with_interval(scores["accuracy"], ".1%"),
-    }
+def _columns(scores: Scores) -> dict[str, str]:
+    styles = {"log_loss": ".3f", "accuracy": ".1%"}
+    return {name.replace("_", " "): _estimate(scores[name], s) for name, s in styles.items()}
 
 
-def _with_interval(score: dict[str, Any], style: str) -> str:
+def _estimate(score: Estimate, style: str) -> str:
     ends = " to ".join(format(end, style) for end in score["interval"] or ())
     return format(score["value"], style) + (f" ({ends})" if ends else "")

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-import hebbjax
 from hebbjax.data.sc2 import replay
 from hebbjax.data.sc2.reconstruct import reconstruct
 from hebbjax.data.sc2.replay import events
@@ -142,7 +141,7 @@ def test_a_resumed_game_is_refused(case):
     with pytest.raises(InputError, match=message):
         replay.read_events(case("resumed"))
     with pytest.raises(InputError, match=message):
-        hebbjax.win_predict(case("resumed"))
+        replay.read_duel(case("resumed"), 160)
 
 
 def test_observers_in_players_slots_are_not_players(case):
@@ -154,9 +153,6 @@ def test_observers_in_players_slots_are_not_players(case):
     assert set(recording.owners) == {1, 2}
     assert set(recording.owners[kinds == "scv"]) == {1}
     assert set(recording.owners[kinds == "probe"]) == {2}
-    (prediction,) = hebbjax.win_predict(path)
-    assert prediction.p_player1[-1] < 0.2
-    assert prediction.timeline.actions[-1, :, 0].all()
 
 
 @pytest.mark.parametrize(
