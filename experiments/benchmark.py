@@ -11,9 +11,9 @@ from absl import flags
 
 from hebbjax import cli
 from hebbjax.errors import InputError
-lazy from hebbjax.benchmark.cases import WORKLOADS
 lazy from hebbjax.benchmark.comparison import format_benchmark, run_benchmark
 lazy from hebbjax.benchmark.gpu_counts import compile_for, format_counts
+lazy from hebbjax.benchmark.workloads import WORKLOADS
 
 _WORKLOADS = flags.DEFINE_list(
     "workloads",

@@ -6,8 +6,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
+from hebbjax.benchmark.workloads import Report
 from hebbjax.errors import InputError
 
 _COMMANDS = (
@@ -19,23 +19,18 @@ _COMMANDS = (
 )
 
 
-def time_commands() -> list[dict[str, Any]]:
+def time_commands() -> list[Report]:
     """Runs each in a new process: with an empty compile cache, and again with a full one."""
-    results: list[dict[str, Any]] = [{"command": f"hebbjax {command}"} for command in _COMMANDS]
+    results: list[Report] = [{"command": f"hebbjax {command}"} for command in _COMMANDS]
     with tempfile.TemporaryDirectory() as scratch:
-        environment = os.environ | {"HEBBJAX_CACHE": scratch}
-        environment.pop("JAX_COMPILATION_CACHE_DIR", None)
+        env = os.environ | {"HEBBJAX_CACHE": scratch}
+        env.pop("JAX_COMPILATION_CACHE_DIR", None)
         for column in ("first_s", "cached_s"):
             (folder := Path(scratch, column)).mkdir()
             for result, command in zip(results, _COMMANDS, strict=True):
+                argv = [sys.executable, "-m", "hebbjax", *command.split()]
                 start = time.perf_counter()
-                done = subprocess.run(
-                    [sys.executable, "-m", "hebbjax", *command.split()],
-                    cwd=folder,
-                    env=environment,
-                    capture_output=True,
-                    text=True,
-                )
+                done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
                 if done.returncode:
                     raise InputError(f"hebbjax {command} failed: {done.stderr.strip()}")
                 result[column] = time.perf_counter() - start

@@ -1,49 +1,41 @@
 """Timing the kernels, stages, forecasts and commands, beside PyTorch where it is installed."""
 
-import dataclasses
+import functools
 import importlib.metadata
 import importlib.util
 import itertools
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
 import numpy as np
 import tabulate
 import tqdm
+from jaxtyping import PyTree
 
-from hebbjax.benchmark import stage_workloads, workloads
-from hebbjax.benchmark.cases import WORKLOADS, cases
+from hebbjax.benchmark import workloads
 from hebbjax.benchmark.command_times import time_commands
-from hebbjax.benchmark.workloads import KERNELS, Shape
+from hebbjax.benchmark.workloads import KERNELS, STEPS, WORKLOADS, Report, Shape, cases
 from hebbjax.errors import InputError
 from hebbjax.evaluation.timing import device_name, median_seconds
+from hebbjax.training.dry_run import stepper
 lazy from hebbjax.benchmark.pytorch.peers import kernel_peers, stage_peers
 
 _RUNS = 5
 _SECONDS_PER_RUN = 0.2
 _PAUSE_SECONDS = 0.02
+_TOLERANCE, _EPOCH_TOLERANCE = 0.05, 0.2
 _STAGES_WITH_PEERS = ("decoder", "lstm", "convlstm")
 # A peer that takes this long, and this many times as long as the best, is timed only once.
 _SLOW_SECONDS, _FAR_BEHIND = 0.5, 1.3
 
-
-@dataclasses.dataclass
-class _Contender:
-    call: Callable[[], Any]
-    first_call_seconds: float
-    runs: list[float] = dataclasses.field(default_factory=list)
-
-    @property
-    def seconds(self) -> float:
-        return statistics.median(self.runs)
+type _Calls = dict[str, Callable[[], PyTree]]
 
 
 def run_benchmark(
     names: Sequence[str] = WORKLOADS, *, with_torch: bool = True, **axes: Sequence[int]
-) -> dict[str, Any]:
+) -> Report:
     """Times the named workloads on the default device.
 
     Args:
@@ -51,7 +43,7 @@ def run_benchmark(
         with_torch: Whether to time PyTorch too, if it is installed.
         **axes: Values to try for fields of `Shape`, as `cases` takes them.
     """
-    chosen = list(cases(names, axes))
+    chosen = cases(names, axes)
     with_torch = with_torch and importlib.util.find_spec("torch") is not None
     libraries = ["jax", "torch"] if with_torch else ["jax"]
     # First, since this process would otherwise be holding the accelerator.
@@ -66,7 +58,7 @@ def run_benchmark(
     }
 
 
-def format_benchmark(benchmark: dict[str, Any]) -> str:
+def format_benchmark(benchmark: Report) -> str:
     """The results as a Markdown table, with the fastest of the PyTorch versions."""
 
     def shown(timing: dict[str, float]) -> str:
@@ -88,9 +80,9 @@ def format_benchmark(benchmark: dict[str, Any]) -> str:
     return "\n\n".join(filter(None, [heading, table, "\n".join(notes), commands]))
 
 
-def _time_case(name: str, shape: Shape, with_torch: bool) -> dict[str, Any]:
+def _time_case(name: str, shape: Shape, with_torch: bool) -> Report:
     calls, arguments = _calls(name, shape, with_torch)
-    contenders, outputs, left_out = {}, {}, []
+    first_seconds, outputs, left_out = {}, {}, []
     jax.clear_caches()
     for label, call in calls.items():
         start = time.perf_counter()
@@ -103,64 +95,63 @@ def _time_case(name: str, shape: Shape, with_torch: bool) -> dict[str, Any]:
                 raise InputError(failure) from error
             left_out.append(failure)
             continue
-        contenders[label] = _Contender(call, time.perf_counter() - start)
+        first_seconds[label] = time.perf_counter() - start
         # For a stage, each library draws its own batches. The tests compare them on the same ones.
         if label != "jax" and name in KERNELS:
             _check_agreement(label, name, outputs["jax"], outputs[label], arguments)
-    _take_turns(contenders)
-    per_step = 1e3 / stage_workloads.STEPS.get(name, 1)
+    runs = _take_turns({label: calls[label] for label in outputs})
+    seconds = {label: statistics.median(times) for label, times in runs.items()}
+    per_step = 1e3 / STEPS.get(name, 1)
     timings = {
         label: {
-            "ms": per_step * contender.seconds,
-            "runs_ms": [per_step * seconds for seconds in contender.runs],
-            "compile_s": max(0.0, contender.first_call_seconds - contender.seconds),
+            "ms": per_step * seconds[label],
+            "runs_ms": [per_step * run for run in runs[label]],
+            "compile_s": max(0.0, first_seconds[label] - seconds[label]),
         }
-        for label, contender in contenders.items()
+        for label in runs
     }
     result = {"workload": name, **shape._asdict(), "timings": timings, "left_out": left_out}
-    ours = contenders.pop("jax")
-    if contenders:
-        best = min(contenders, key=lambda label: contenders[label].seconds)
-        result |= {"best_peer": best, "speedup": contenders[best].seconds / ours.seconds}
+    if best := min(list(seconds)[1:], key=seconds.__getitem__, default=None):
+        result |= {"best_peer": best, "speedup": seconds[best] / seconds["jax"]}
     return result
 
 
-def _take_turns(contenders: dict[str, _Contender]) -> None:
-    """Taking turns spreads a shared machine's slow spells over all contenders."""
-    running = dict(contenders)
+def _take_turns(calls: _Calls) -> dict[str, list[float]]:
+    """Each call's seconds in each run. In turn, so that a busy machine slows them all alike."""
+    runs: dict[str, list[float]] = {label: [] for label in calls}
     for _ in range(_RUNS):
-        for contender in running.values():
-            time.sleep(_PAUSE_SECONDS)  # The last contender's threads spin for a while.
-            contender.runs.append(median_seconds(contender.call, _SECONDS_PER_RUN))
-        peers = {label: min(c.runs) for label, c in running.items() if label != "jax"}
-        for label, seconds in peers.items():
-            if seconds > max(_SLOW_SECONDS, _FAR_BEHIND * min(peers.values())):
-                del running[label]
+        for label, call in calls.items():
+            time.sleep(_PAUSE_SECONDS)  # The last call's threads spin for a while.
+            runs[label].append(median_seconds(call, _SECONDS_PER_RUN))
+        peers = {label: min(runs[label]) for label in calls if label != "jax"}
+        limit = max(_SLOW_SECONDS, _FAR_BEHIND * min(peers.values(), default=0))
+        calls = {label: call for label, call in calls.items() if peers.get(label, 0) <= limit}
+    return runs
 
 
-def _calls(name: str, shape: Shape, with_torch: bool) -> tuple[dict[str, Callable[[], Any]], Any]:
-    """What each contender runs, and a kernel's arguments."""
+def _calls(name: str, shape: Shape, with_torch: bool) -> tuple[_Calls, PyTree]:
+    """What each version runs, ours first, and a kernel's arguments."""
     if name in KERNELS:
-        function, arguments, peer_arguments = workloads.build(name, shape)
+        function, arguments, peer_arguments = workloads.build_kernel(name, shape)
         ours = {"jax": lambda: jax.block_until_ready(function(*arguments))}
         peers = kernel_peers(name, shape.k, peer_arguments) if with_torch else {}
         return ours | peers, peer_arguments
-    if name not in stage_workloads.STEPS:
-        return {"jax": stage_workloads.build_forecast(name, shape)}, None
-    stage, steps = stage_workloads.build_stage(name, shape), stage_workloads.STEPS[name]
+    if name not in STEPS:
+        return {"jax": workloads.build_forecast(name, shape)}, None
+    stage, steps = workloads.build_stage(name, shape), STEPS[name]
     peers = stage_peers(stage, steps) if with_torch and name in _STAGES_WITH_PEERS else {}
-    return {"jax": stage_workloads.stepper(stage, steps)} | peers, None
+    return {"jax": functools.partial(stepper(stage), steps)} | peers, None
 
 
-def _check_agreement(label: str, name: str, ours: Any, theirs: Any, arguments: Any) -> None:
+def _check_agreement(label: str, name: str, ours: PyTree, theirs: PyTree, inputs: PyTree) -> None:
     """Near-ties may fall either way, so agreement is judged on the whole of each result."""
     ours, theirs = (
         [np.asarray(a.cpu() if hasattr(a, "cpu") else a, float) for a in jax.tree.leaves(tree)]
         for tree in (ours, theirs)
     )
     # A step changes the weights so little that any rule would pass: compare the changes.
-    before = arguments[0] if name in ("step", "epoch") else []
-    tolerance = 0.2 if name == "epoch" else 0.05
+    before = inputs[0] if name in ("step", "epoch") else []
+    tolerance = _EPOCH_TOLERANCE if name == "epoch" else _TOLERANCE
     for mine, other, start in itertools.zip_longest(ours, theirs, before, fillvalue=0):
         error = np.abs(mine - other).sum() / np.abs(mine - start).sum()
         if not error <= tolerance:  # NaN included.

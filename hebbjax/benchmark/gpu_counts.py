@@ -1,7 +1,7 @@
 """What each workload would ask of a GPU, from XLA's own GPU compiler on a machine without one."""
 
 import contextlib
-import importlib.metadata
+import functools
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -13,10 +13,10 @@ import numpy as np
 import tabulate
 import tqdm
 from jax.experimental import topologies
+from jaxtyping import PyTree
 
-from hebbjax.benchmark import stage_workloads, workloads
-from hebbjax.benchmark.cases import WORKLOADS, cases
-from hebbjax.benchmark.workloads import KERNELS, Shape
+from hebbjax.benchmark import workloads
+from hebbjax.benchmark.workloads import KERNELS, STEPS, WORKLOADS, Report, Shape, cases
 from hebbjax.errors import InputError
 from hebbjax.training.loop import counted_epoch
 
@@ -56,37 +56,32 @@ _COMPUTATION = re.compile(
 _OPERATION = re.compile(r"^\s*(?:ROOT )?%\S+ = .*? ([a-z][\w-]*)\((.*)$", re.M)
 _LAUNCHING = {"fusion", "fusion-start", "custom-call", "copy", "copy-start", "sort"}
 
+# A jitted function, its arguments and its keywords.
+type _Call = tuple[Any, tuple, dict]
+
 
 class Counts(NamedTuple):
-    """Kernels launched, and the loops and branches whose course the host must ask the device."""
+    """Kernels launched, and how often the host waits for the device to decide a loop or branch."""
 
     launches: int = 0
     host_waits: int = 0
 
 
-class _Call(NamedTuple):
-    function: Any
-    arguments: tuple[Any, ...]
-    options: dict[str, Any]
-
-
-def compile_for(
-    card: str, names: Sequence[str] = WORKLOADS, **axes: Sequence[int]
-) -> dict[str, Any]:
+def compile_for(card: str, names: Sequence[str] = WORKLOADS, **axes: Sequence[int]) -> Report:
     """Counts for the named workloads, at shapes as in `cases`. A stage or epoch counts one step."""
-    chosen = list(cases(names, axes))
+    chosen = cases(names, axes)
     if "convlstm" in names and not any(axes.values()):
         chosen.insert(chosen.index(("convlstm", Shape())) + 1, ("convlstm", _FULL_SIZE_CONV_LSTM))
     device = _device(card)
     progress = tqdm.tqdm(chosen, desc=card, unit="case", disable=None, leave=False)
     return {
         "device": device.device_kind,
-        "versions": {"jax": importlib.metadata.version("jax")},
+        "versions": {"jax": jax.__version__},
         "results": [_count_case(name, shape, device) for name, shape in progress],
     }
 
 
-def format_counts(counts: dict[str, Any]) -> str:
+def format_counts(counts: Report) -> str:
     """The results as a Markdown table."""
     heading = (
         f"Compiled for {counts['device']} by jax {counts['versions']['jax']}, and not run: these "
@@ -123,7 +118,7 @@ def count_operations(program: str) -> Counts:
     return count(next(found["name"] for found in computations if found["entry"]))
 
 
-def _device(card: str) -> Any:
+def _device(card: str) -> jax.Device:
     if card not in _CARDS:
         raise InputError(f"cannot compile for {card!r}; choose from {', '.join(_CARDS)}")
     jax.config.update("jax_platforms", "cpu")  # The CUDA plugin would look for a real card.
@@ -139,70 +134,63 @@ def _device(card: str) -> Any:
     return topology.devices[0]
 
 
-def _count_case(name: str, shape: Shape, device: Any) -> dict[str, Any]:
+def _count_case(name: str, shape: Shape, device: jax.Device) -> Report:
     calls, steps = _compiled_calls(name, shape)
     sharding = jax.sharding.make_single_device_sharding(device)
 
-    def on_card(leaf: Any) -> Any:
+    def on_card(leaf: PyTree) -> PyTree:
         if not isinstance(leaf, jax.Array | np.ndarray):
             return leaf
         return jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype, sharding=sharding)
 
-    counts, most_bytes = [], 0
+    counts, peaks = [], []
     for function, *given in calls:
         arguments, options = jax.tree.map(on_card, given)
         compiled = function.lower(*arguments, **options).compile()
         counts.append(count_operations(compiled.as_text()))
         memory = compiled.memory_analysis()
         given_and_made = memory.argument_size_in_bytes + memory.output_size_in_bytes
-        held = memory.temp_size_in_bytes + given_and_made - memory.alias_size_in_bytes
-        most_bytes = max(most_bytes, held)
+        peaks.append(memory.temp_size_in_bytes + given_and_made - memory.alias_size_in_bytes)
     launches, host_waits = map(sum, zip(*counts, strict=True))
     return {
         "workload": name,
         **shape._asdict(),
         "launches": round(launches / steps),
         "host_waits": -(-host_waits // steps),
-        "memory_mb": most_bytes / 1e6,
+        "memory_mb": max(peaks) / 1e6,
     }
 
 
 def _compiled_calls(name: str, shape: Shape) -> tuple[list[_Call], int]:
     """The jitted calls that a workload makes, and how many steps they take."""
     if name in KERNELS:
-        function, arguments, _ = workloads.build(name, shape)
+        function, arguments, _ = workloads.build_kernel(name, shape)
         if name == "epoch":
-            return [_Call(counted_epoch, arguments, {})], shape.epoch_steps
-        return [_Call(function, arguments, {})], 1
-    if name not in stage_workloads.STEPS:
-        return _record_calls(stage_workloads.build_forecast(name, shape)), 1
-    stage = stage_workloads.build_stage(name, shape)
+            return [(counted_epoch, arguments, {})], shape.epoch_steps
+        return [(function, arguments, {})], 1
+    if name not in STEPS:
+        return _record_calls(workloads.build_forecast(name, shape)), 1
+    stage = workloads.build_stage(name, shape)
     live, steps = (stage.params, stage.optimizer_state), stage.epoch_steps
     arguments = stage.learner, live, stage.data, jax.random.key(0), 0, steps
-    return [_Call(counted_epoch, arguments, {})], steps
+    return [(counted_epoch, arguments, {})], steps
 
 
-def _record_calls(forecast: Callable[[], Any]) -> list[_Call]:
+def _record_calls(forecast: Callable[[], object]) -> list[_Call]:
     """Runs a forecast on the CPU, and notes each jitted function that its Python code calls."""
     calls = []
 
-    def noting(function: Any) -> Callable[..., Any]:
-        def call(*arguments: Any, **options: Any) -> Any:
-            if not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(arguments)):
-                calls.append(_Call(function, arguments, options))
-            return function(*arguments, **options)
+    def record(function: Callable, /, *arguments: PyTree, **options: PyTree) -> PyTree:
+        if not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(arguments)):
+            calls.append((function, arguments, options))
+        return function(*arguments, **options)
 
-        return call
-
-    modules = [
-        module
-        for name, module in sys.modules.items()
-        if name == "hebbjax.kernels" or name.startswith("hebbjax.models.")
-    ]
+    names = [n for n in sys.modules if n == "hebbjax.kernels" or n.startswith("hebbjax.models.")]
     with contextlib.ExitStack() as stack:
-        for module in modules:
+        for module in map(sys.modules.__getitem__, names):
             for name, value in vars(module).items():
                 if isinstance(value, jax.stages.Wrapped):
-                    stack.enter_context(mock.patch.object(module, name, noting(value)))
+                    recorded = functools.partial(record, value)
+                    stack.enter_context(mock.patch.object(module, name, recorded))
         forecast()
     return calls

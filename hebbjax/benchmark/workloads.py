@@ -1,24 +1,73 @@
-"""The work that the benchmark times, and its inputs."""
+"""The work that the benchmark measures, on seeded random data, and the shapes that it runs at."""
 
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, PyTree
 
 from hebbjax import kernels
+from hebbjax.data import Recording
 from hebbjax.data.recording import offsets_of
+from hebbjax.data.sc2.replay.events import ACTIONS
+from hebbjax.data.stored import Stored
+from hebbjax.errors import InputError
+from hebbjax.training import loading
+from hebbjax.training.configs import get_config
+from hebbjax.training.dry_run import untrained_stages
 from hebbjax.training.loop import run_epoch
+from hebbjax.training.runs import Run
 from hebbjax.training.stages.batches import FrameTable, Sampler, StageData
 from hebbjax.training.stages.encoder import HebbianLearner
+from hebbjax.training.stages.stage import Stage
+lazy from hebbjax.win.configs import get_win_config
+lazy from hebbjax.win.games.timeline import SEGMENT, STATS, Timeline
+lazy from hebbjax.win.model import load_win_model
+lazy from hebbjax.win.stages import Samples, WinData, win_stage
+
+type Report = dict[str, Any]
+"""Plain JSON: the "device", library "versions" and a row of "results" a case, or one such row."""
 
 KERNELS = ("kwta", "encode", "step", "epoch", "chamfer")
 
+STEPS = {
+    "settling": 20,
+    "self_supervised": 10,
+    "decoder": 20,
+    "lstm": 5,
+    "forecaster": 5,
+    "convlstm": 1,
+    "win": 250,
+    "win_paper": 250,
+}
+"""How many steps of each stage one timed call takes."""
+
+FORECASTS = {"predict": "forecaster", "predict_paper": "lstm", "predict_convlstm": "convlstm"}
+"""Each forecast, and the last stage of the model that makes it."""
+
+WORKLOADS = (*KERNELS, *STEPS, *FORECASTS, "predict_win", "commands")
+
 EPOCH_SETS = 8_800
 """The paper's training frames."""
+
+# The config that each workload is from, and the name of its stage there.
+_SOURCES = {
+    "settling": ("default", "encoder"),
+    "self_supervised": ("self_supervised", "encoder"),
+    "decoder": ("paper", "decoder"),
+    "lstm": ("paper", "lstm"),
+    "forecaster": ("default", "forecaster"),
+    "convlstm": ("convlstm", "convlstm"),
+}
+# The config of each win predictor, and how many inputs it has.
+_WIN_SOURCES = {"win": ("default", 184), "win_paper": ("paper", 5)}
+_FRAMES = 400
+_WIN_SAMPLES, _WIN_GAMES = 40_000, 400
+_GAME_LOOPS, _GAME_SEGMENTS = np.arange(0, 20_001, 160), 4_000
 
 
 class Shape(NamedTuple):
@@ -44,22 +93,38 @@ class Shape(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """A function as a user would call it, its arguments, and those of its PyTorch twins."""
+    """A function as a user would call it, its arguments, and those of its PyTorch peers."""
 
-    function: Any
-    arguments: tuple[Any, ...]
-    peer_arguments: tuple[Any, ...]
+    function: Callable[..., PyTree]
+    arguments: tuple[PyTree, ...]
+    peer_arguments: tuple[PyTree, ...]
 
 
-def build(workload: str, shape: Shape) -> Kernel:
-    """The named kernel, on seeded random data."""
+def cases(names: Sequence[str], axes: Mapping[str, Sequence[int]]) -> list[tuple[str, Shape]]:
+    """Each workload but "commands", at every combination of the values for fields of `Shape`.
+
+    Without any values, the kernels get a few shapes from small to large, and the rest the paper's.
+    """
+    if unknown := sorted(set(names) - set(WORKLOADS)):
+        raise InputError(f"unknown workload {unknown[0]!r}; choose from {', '.join(WORKLOADS)}")
+    axes = {axis: values for axis, values in axes.items() if values}
+    grid = [Shape(**dict(zip(axes, at, strict=True))) for at in itertools.product(*axes.values())]
+    for shape in grid:
+        if min(shape) < 1 or shape.k > shape.widths[0]:
+            raise InputError(f"sizes must be positive, and k at most width / 8; got {shape}")
+    sizes = [Shape(), Shape(16, 64, 256, 1), Shape(64, 400, 256, 7), Shape(32, 128, 1024, 3)]
+    shapes = {name: sizes for name in KERNELS if name != "epoch" and not axes}
+    return [(name, s) for name in names if name != "commands" for s in shapes.get(name, grid)]
+
+
+def build_kernel(workload: str, shape: Shape) -> Kernel:
     rng = np.random.default_rng(0)
 
     def sets(count: int) -> tuple[Float[np.ndarray, "n points 2"], Bool[np.ndarray, "n points"]]:
         sizes = rng.integers(-(-2 * shape.points // 3), shape.points + 1, (count, 1))
         return rng.random((count, shape.points, 2), np.float32), np.arange(shape.points) < sizes
 
-    def kernel(function: Callable[..., Any], *arguments: Any, **options: int) -> Kernel:
+    def kernel(function: Callable[..., PyTree], *arguments: PyTree, **options: int) -> Kernel:
         jitted = jax.jit(functools.partial(function, **options))
         return Kernel(jitted, jax.device_put(arguments), arguments)
 
@@ -90,16 +155,54 @@ def _epoch(
     data = StageData(table, sampler, table, np.zeros(1, np.int32), key)
     learner = HebbianLearner(shape.k, "distance", kernels.as_rule("activity"), 0.01)
 
-    def epoch(learner: HebbianLearner, live: Any, *rest: Any) -> kernels.Weights:
+    def epoch(learner: HebbianLearner, live: PyTree, *rest: PyTree) -> kernels.Weights:
         (weights, _), _ = run_epoch(learner, jax.tree.map(jnp.array, live), *rest)
         return weights
 
     draw = jax.vmap(lambda step: sampler.draw(jax.random.fold_in(key, step)))
     order = np.asarray(draw(np.arange(shape.epoch_steps)), np.int64)
-    arguments = (
-        learner,
-        *jax.device_put(((weights, [()] * len(weights)), data, key)),
-        0,
-        shape.epoch_steps,
-    )
-    return Kernel(epoch, arguments, (weights, points, mask, order))
+    arrays = jax.device_put(((weights, [()] * len(weights)), data, key))
+    return Kernel(epoch, (learner, *arrays, 0, shape.epoch_steps), (weights, points, mask, order))
+
+
+def build_stage(name: str, shape: Shape) -> Stage:
+    """The stage as training would start it, after earlier stages that are left untrained."""
+    if name in _WIN_SOURCES:
+        config, inputs = _WIN_SOURCES[name]
+        x = np.random.default_rng(0).standard_normal((_WIN_SAMPLES, inputs), np.float32)
+        samples = Samples(*jax.device_put((x, (x[:, 0] > 0).astype(np.float32))))
+        data = WinData(samples, samples, _WIN_GAMES)
+        return win_stage(get_win_config(config), data, jax.random.key(0))
+    return untrained_stages(_plan(name, shape))[_SOURCES[name][1]]
+
+
+def build_forecast(name: str, shape: Shape) -> Callable[[], object]:
+    """`model.predict` of 25 frames from the positions in 25, or a 15-minute game's win chances."""
+    if name == "predict_win":
+        stats, actions = (np.ones((len(_GAME_LOOPS), 2, len(names))) for names in (STATS, ACTIONS))
+        segments = np.zeros(_GAME_SEGMENTS, SEGMENT)
+        game = Timeline(_GAME_LOOPS, stats, actions, segments, ("scv",), ("", ""), 1, "")
+        return functools.partial(load_win_model().predict, game)
+    run = _plan(FORECASTS[name], shape)
+    params = jax.device_put({name: stage.params for name, stage in untrained_stages(run).items()})
+    model = loading.build_model(run.config, run.space, params)
+    return functools.partial(model.predict, run.split.test[0].load().frames(0, 25), 25)
+
+
+def _plan(stage: str, shape: Shape) -> Run:
+    """By default, the forecaster has its own batch and the ConvLSTM one 64 by 64 window."""
+    config = get_config(_SOURCES[stage][0])
+    config.encoder.update(widths=shape.widths, k=shape.k, batch_size=shape.batch)
+    config.decoder.batch_size = config.lstm.batch_size = shape.batch
+    config.forecaster.update(batch_size=-(-shape.batch // 2), example_points=20 * shape.points)
+    config.convlstm.update(batch_size=-(-shape.batch // 16), size=max(2, shape.width // 4))
+    return Run.plan([Stored.of(_drifting_sets(shape))], config)
+
+
+def _drifting_sets(shape: Shape) -> Recording:
+    """Like the kernels' sets, they hold between two thirds and all of `shape.points`."""
+    rng = np.random.default_rng(0)
+    starts, moves = rng.random((shape.points, 2)), rng.normal(0, 1e-3, (_FRAMES, shape.points, 2))
+    tracks = starts + moves.cumsum(axis=0)
+    sizes = np.linspace(-(-2 * shape.points // 3), shape.points, _FRAMES).round().astype(int)
+    return Recording.from_frames([frame[:size] for frame, size in zip(tracks, sizes, strict=True)])

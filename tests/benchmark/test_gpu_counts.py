@@ -43,9 +43,10 @@ def test_launches_and_waits_are_counted(last, expected):
     assert count_operations(PROGRAM.replace("LAST", last)) == expected
 
 
-@pytest.mark.parametrize("name", ["encode", "epoch", "win", "predict_paper"])
+@pytest.mark.parametrize("name", ["encode", "epoch", "decoder", "predict_paper"])
 def test_each_kind_of_workload_is_compiled_and_counted(name, monkeypatch):
     monkeypatch.setattr(workloads, "EPOCH_SETS", 8)
+    monkeypatch.setattr(workloads.Shape, "widths", (4, 32))
     monkeypatch.setattr(gpu_counts, "_device", lambda _: jax.devices()[0])
     counts = gpu_counts.compile_for("h100", [name], batch=[2], points=[9], width=[32], k=[2])
     assert counts["results"][0]["launches"] > 3

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import hebbjax
-from hebbjax.benchmark.stage_workloads import build_stage
-from hebbjax.benchmark.workloads import Shape
+from hebbjax.benchmark.workloads import Shape, build_stage
 from hebbjax.data import save_recording
 from hebbjax.data.stored import open_recordings
 from hebbjax.training import loop

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+LEAST_DRIVE = 1e-30
+_LEARNING_RATE = 0.01
+
 
 def encode(weights: list[Tensor], points: Tensor, mask: Tensor, *, k: int) -> Tensor:
     *_, (_, _, outputs) = _forward(weights, points, mask, k)
@@ -20,11 +23,17 @@ def hebbian_step(
     for matrix, (inputs, distances, outputs) in zip(weights, passes, strict=True):
         firings = (outputs > 0).sum(1)
         nearest = distances.masked_fill(~mask[..., None], torch.inf).min(1).indices
-        share = torch.sign(k * sizes - firings * len(matrix)) * 0.01 / (sizes * len(points))
+        share = gain(firings, sizes, k)
         pulls = inputs.take_along_dim(nearest[..., None], 1) - matrix
         updated.append(matrix + (share[..., None] * pulls).sum(0))
         activities.append(firings / sizes)
     return updated, activities
+
+
+def gain(firings: Tensor, sizes: Tensor, k: int) -> Tensor:
+    """How far each set pulls each neuron toward its nearest point, by equation 4."""
+    batch, neurons = firings.shape
+    return torch.sign(k * sizes - firings * neurons) * _LEARNING_RATE / (sizes * batch)
 
 
 def _forward(
@@ -36,7 +45,9 @@ def _forward(
         drives = x @ matrix.T
         distances = x.square().sum(2, keepdim=True) + matrix.square().sum(1) - 2 * drives
         winners = distances.topk(k, dim=2, largest=False, sorted=False).indices
-        kept = drives.gather(2, winners).relu() / drives.amax(2, keepdim=True).clamp_min(1e-30)
+        kept = drives.gather(2, winners).relu() / drives.amax(2, keepdim=True).clamp_min(
+            LEAST_DRIVE
+        )
         outputs = torch.zeros_like(drives).scatter_(2, winners, kept)
         yield x, distances, outputs
         x = outputs

@@ -1,7 +1,7 @@
 """The kernels in PyTorch, on sparse inputs.
 
 They get the same saving as ours: hidden layers read only the k non-zero inputs of each point.
-No one spelling is fastest everywhere, so each function takes `fused`. False calls PyTorch's own
+No one form is fastest everywhere, so each function takes `fused`. False calls PyTorch's own
 operators (`topk`, `embedding_bag`, `cdist`); True spells the work out for the compiler to fuse.
 """
 
@@ -11,6 +11,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from hebbjax.benchmark.pytorch.dense import LEAST_DRIVE, gain
 
 
 class _LayerPass(NamedTuple):
@@ -33,7 +35,7 @@ def k_winners(distances: Tensor, *, k: int, fused: bool) -> Tensor:
 
 
 def encode(weights: list[Tensor], points: Tensor, mask: Tensor, *, k: int, fused: bool) -> Tensor:
-    *_, last = _forward(weights, points, mask, k, fused)
+    *_, last = _forward(weights, points, mask, k, fused, scale_last=True)
     codes = points.new_zeros(len(points), len(weights[-1]))
     return codes.scatter_reduce_(1, last.winners.flatten(1), last.outputs.flatten(1), "amax")
 
@@ -44,13 +46,12 @@ def hebbian_step(
     sizes = mask.sum(1, keepdim=True)
     penalty = torch.where(mask, 0.0, torch.inf)[..., None]
     updated, activities = [], []
-    for matrix, layer in zip(
-        weights, _forward(weights, points, mask, k, fused, False), strict=True
-    ):
+    passes = _forward(weights, points, mask, k, fused, scale_last=False)
+    for matrix, layer in zip(weights, passes, strict=True):
         fired = (layer.outputs > 0).float().flatten(1)
         firings = points.new_zeros(len(points), len(matrix))
         firings.scatter_add_(1, layer.winners.flatten(1), fired)
-        share = torch.sign(k * sizes - firings * len(matrix)) * 0.01 / (sizes * len(points))
+        share = gain(firings, sizes, k)
         distances = layer.distances + penalty
         nearest = _argmin(distances, 1) if fused else distances.min(1).indices
         pulls = layer.values.take_along_dim(nearest[..., None], 1) * share[..., None]
@@ -93,12 +94,7 @@ def _argmin(table: Tensor, dim: int) -> Tensor:
 
 
 def _forward(
-    weights: list[Tensor],
-    points: Tensor,
-    mask: Tensor,
-    k: int,
-    fused: bool,
-    scale_last: bool = True,
+    weights: list[Tensor], points: Tensor, mask: Tensor, k: int, fused: bool, scale_last: bool
 ) -> Iterator[_LayerPass]:
     columns, values = None, points.where(mask[..., None], 0)
     for depth, matrix in enumerate(weights, 1):
@@ -116,6 +112,6 @@ def _forward(
         winners = k_winners(distances, k=k, fused=fused)
         outputs = drives.gather(2, winners).relu_() * mask[..., None]
         if scale_last or depth < len(weights):
-            outputs = outputs / drives.amax(2, keepdim=True).clamp_min(1e-30)
+            outputs = outputs / drives.amax(2, keepdim=True).clamp_min(LEAST_DRIVE)
         yield _LayerPass(columns, values, distances, winners, outputs)
         columns, values = winners, outputs

@@ -2,67 +2,60 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import torch
+from jaxtyping import PyTree
 from torch import Tensor
 
 from hebbjax.benchmark.pytorch import dense, kernels, stages
 from hebbjax.errors import InputError
 from hebbjax.training.stages.stage import Stage
 
-type Call = Callable[[], Any]
+type Call = Callable[[], PyTree]
 
 _WARM_UPS = 3
+_FUNCTIONS = {"kwta": "k_winners", "step": "hebbian_step", "epoch": "hebbian_step"}
+# The form of each version, and whether it is compiled. The fused form is too slow otherwise.
+_VERSIONS = {
+    "torch operators": ("operators", False),
+    "torch operators compiled": ("operators", True),
+    "torch fused compiled": ("fused", True),
+    "torch dense": ("dense", False),
+    "torch dense compiled": ("dense", True),
+}
 
 
-def kernel_peers(workload: str, k: int, arguments: Any) -> dict[str, Call]:
+def kernel_peers(workload: str, k: int, arguments: PyTree) -> dict[str, Call]:
     """Calls that return what the JAX kernel does. `arguments` are NumPy arrays."""
     device = _prepare(allow_tf32=False)
     tensors = jax.tree.map(lambda array: torch.tensor(array, device=device), arguments)
-    wrappers: dict[str, Callable[..., Any]] = {"epoch": _epoch, "chamfer": _with_gradient}
+    name, options = _FUNCTIONS.get(workload, workload), {} if workload == "chamfer" else {"k": k}
+    wrappers: dict[str, Callable] = {"epoch": _epoch, "chamfer": _with_gradient}
     calls: dict[str, Call] = {}
-    for spelling, function in _spellings(workload, k).items():
-        # Spelled out for fusion, it is hopeless without the compiler.
-        for compiled in (True,) if spelling == "fused" else (False, True):
+    for label, (form, compiled) in _VERSIONS.items():
+        if function := getattr(dense if form == "dense" else kernels, name, None):
+            fused = {} if form == "dense" else {"fused": form == "fused"}
+            function = functools.partial(function, **fused, **options)
             core = torch.compile(function, dynamic=False) if compiled else function
             call = functools.partial(wrappers[workload], core) if workload in wrappers else core
-            calls[_label(spelling, compiled)] = functools.partial(call, *tensors)
+            calls[label] = functools.partial(call, *tensors)
     return _ready(calls, device)
 
 
 def stage_peers(stage: Stage, steps: int) -> dict[str, Call]:
     """Calls that each train on for `steps` steps, and return their mean loss."""
     device = _prepare(allow_tf32=True)
-    versions = {
-        _label("fused" if fused else "operators", compiled): {"compiled": compiled, "fused": fused}
-        for compiled, fused in ((False, False), (True, False), (True, True))
+    calls = {
+        label: stages.build(stage, steps, device, compiled=compiled, fused=form == "fused")
+        for label, (form, compiled) in _VERSIONS.items()
+        if form != "dense"
     }
-    calls = {name: stages.build(stage, steps, device, **how) for name, how in versions.items()}
     return _ready(calls, device)
 
 
-def _spellings(workload: str, k: int) -> dict[str, Callable[..., Any]]:
-    name = {"kwta": "k_winners", "step": "hebbian_step", "epoch": "hebbian_step"}.get(
-        workload, workload
-    )
-    options = {} if workload == "chamfer" else {"k": k}
-    spellings: dict[str, Callable[..., Any]] = {
-        spelling: functools.partial(getattr(kernels, name), fused=spelling == "fused", **options)
-        for spelling in ("operators", "fused")
-    }
-    if hasattr(dense, name):
-        spellings["dense"] = functools.partial(getattr(dense, name), **options)
-    return spellings
-
-
-def _label(spelling: str, compiled: bool) -> str:
-    return f"torch {spelling}{' compiled' * compiled}"
-
-
 def _epoch(
-    step: Callable[..., Any], weights: list[Tensor], points: Tensor, mask: Tensor, order: Tensor
+    step: Callable, weights: list[Tensor], points: Tensor, mask: Tensor, order: Tensor
 ) -> list[Tensor]:
     """It is handed padded sets and its batches, and reports no objective. Ours does all three."""
     for batch in order:
@@ -99,7 +92,7 @@ def _graphed(call: Call) -> Call:
     """Records `call` at first use, and from then on replays its launches as one."""
 
     @functools.cache
-    def record() -> tuple[torch.cuda.CUDAGraph, Any]:
+    def record() -> tuple[torch.cuda.CUDAGraph, PyTree]:
         # Compiling and first allocations must come before the recording, on a stream of their own.
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         stream.wait_stream(torch.cuda.current_stream())
@@ -110,7 +103,7 @@ def _graphed(call: Call) -> Call:
         with torch.cuda.graph(graph):
             return graph, call()
 
-    def replay() -> Any:
+    def replay() -> PyTree:
         graph, output = record()
         graph.replay()
         return output
@@ -118,7 +111,7 @@ def _graphed(call: Call) -> Call:
     return replay
 
 
-def _finished(call: Call) -> Any:
+def _finished(call: Call) -> PyTree:
     output = call()
     torch.cuda.synchronize()
     return output

@@ -6,15 +6,17 @@ LSTM's dense layers taken out of its loop, which lets PyTorch use its fused LSTM
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
 import torch
+from jaxtyping import PyTree
 from torch import Tensor
 from torch.nn import functional
 
 from hebbjax.benchmark.pytorch import conv_lstm, kernels
+from hebbjax.training.stages.conv_lstm import ConvLstmLearner
+from hebbjax.training.stages.decoding import DecoderLearner, LstmLearner
 from hebbjax.training.stages.stage import Stage
 
 
@@ -25,19 +27,21 @@ def build(
 
     For the ConvLSTM, `fused` chooses the channels-last layout.
     """
-    learner: Any = stage.learner
+    learner = stage.learner
+    assert isinstance(learner, DecoderLearner | LstmLearner | ConvLstmLearner)
     data, bands = stage.data, len(stage.data.sampler.capacities)
 
-    def tensors(tree: Any) -> Any:
+    def tensors(tree: PyTree) -> PyTree:
         return jax.tree.map(lambda array: torch.tensor(np.asarray(array), device=device), tree)
 
     items, edges = tensors(data.sampler.by_size).long(), torch.arange(bands, device=device)
     count = int(data.sampler.count)
 
-    def draw() -> Tensor:
-        return items[(edges * count + torch.randint_like(edges, count)) // bands]
+    def mean_loss(step: Callable[[Tensor], Tensor]) -> Tensor:
+        places = ((edges * count + torch.randint_like(edges, count)) // bands for _ in range(steps))
+        return torch.stack([step(items[place]) for place in places]).mean()
 
-    if stage.name == "convlstm":
+    if isinstance(learner, ConvLstmLearner):
         frames = np.arange(len(data.train.counts))
         images = tensors(jax.jit(learner.images)(data.train, frames))
         window = torch.arange(learner.length, device=device)
@@ -46,36 +50,21 @@ def build(
             advance = conv_lstm.build(
                 stage.params, learner.learning_rate, compiled=compiled, channels_last=fused
             )
-
-        def step() -> Tensor:
-            return advance(images[draw()[:, None] + window], observed)
-
-    else:
-        params = tensors(stage.params["params"])
-        leaves = [leaf.requires_grad_() for leaf in jax.tree.leaves(params)]
-        optimizer = torch.optim.Adam(
-            leaves, learner.learning_rate, fused=True, capturable=device == "cuda"
-        )
-        loss_of = _loss(stage, params, tensors, compiled, fused)
-
-        def step() -> Tensor:
-            loss = loss_of(draw())
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            return loss.detach()
-
-    return lambda: torch.stack([step() for _ in range(steps)]).mean()
+        return lambda: mean_loss(lambda batch: advance(images[batch[:, None] + window], observed))
+    params = tensors(stage.params["params"])
+    descend = conv_lstm.adam(jax.tree.leaves(params), learner.learning_rate)
+    loss = _loss(stage, params, tensors, compiled, fused)
+    return lambda: mean_loss(lambda batch: descend(loss(batch)))
 
 
 def _loss(
-    stage: Stage, params: Any, tensors: Callable[[Any], Any], compiled: bool, fused: bool
+    stage: Stage, params: PyTree, tensors: Callable[[PyTree], PyTree], compiled: bool, fused: bool
 ) -> Callable[[Tensor], Tensor]:
-    learner: Any = stage.learner
-    table, is_lstm = stage.data.train, stage.name == "lstm"
+    table, learner = stage.data.train, stage.learner
+    lstm = learner if isinstance(learner, LstmLearner) else None
     codes, (truths, masks) = tensors((table.codes, table.padded(np.arange(len(table.counts)))))
-    decoder = tensors(stage.data.given["params"]) if is_lstm else params
-    draws = np.repeat(stage.data.sampler.capacities, learner.decoded_frames if is_lstm else 1)
+    decoder = tensors(stage.data.given["params"]) if lstm else params
+    draws = np.repeat(stage.data.sampler.capacities, lstm.decoded_frames if lstm else 1)
     most = int(draws.max())
     owners, places = tensors(np.nonzero(np.arange(most) < draws[:, None]))
     layers = [decoder[name] for name in sorted(decoder)]
@@ -83,8 +72,8 @@ def _loss(
     def decoding_loss(codes: Tensor, targets: Tensor) -> Tensor:
         mean, log_variance = codes.chunk(2, dim=1)
         noise = torch.randn(most, mean.shape[1], device=mean.device).index_select(0, places)
-        spread = (0.5 * log_variance).exp()
-        x = torch.addcmul(mean.index_select(0, owners), spread.index_select(0, owners), noise)
+        std = (0.5 * log_variance).exp()
+        x = torch.addcmul(mean.index_select(0, owners), std.index_select(0, owners), noise)
         for depth, layer in enumerate(layers):
             x = torch.addmm(layer["bias"], x.relu_() if depth else x, layer["kernel"])
         drawn = x.new_zeros(len(codes), *truths.shape[1:]).index_put((owners, places), x)
@@ -92,31 +81,32 @@ def _loss(
         return kernels.chamfer(drawn, truths[targets], mask, mask, fused=fused) / len(codes)
 
     loss = torch.compile(decoding_loss, dynamic=False) if compiled else decoding_loss
+    if not lstm:
+        return lambda frames: loss(codes[frames], frames)
 
     def lstm_loss(starts: Tensor) -> Tensor:
-        seen = codes[starts[:, None] + torch.arange(learner.observe, device=codes.device)]
-        hidden = _roll(params, seen, learner.length - 1)
-        steps = torch.randint(
-            hidden.shape[1], (len(starts), learner.decoded_frames), device=codes.device
-        )
+        observed = codes[starts[:, None] + torch.arange(lstm.observe, device=codes.device)]
+        hidden = _roll(params, observed, lstm.length - 1)
+        shape = len(starts), lstm.decoded_frames
+        steps = torch.randint(hidden.shape[1], shape, device=codes.device)
         picked = hidden.take_along_dim(steps[..., None], 1).flatten(0, 1)
         return loss(_dense(params["write"], picked), (starts[:, None] + steps + 1).flatten())
 
-    return lstm_loss if is_lstm else lambda frames: loss(codes[frames], frames)
+    return lstm_loss
 
 
 def _dense(layer: dict[str, Tensor], x: Tensor) -> Tensor:
     return functional.linear(x, layer["kernel"].T, layer["bias"])
 
 
-def _roll(params: Any, codes: Tensor, steps: int) -> Tensor:
+def _roll(params: PyTree, codes: Tensor, steps: int) -> Tensor:
     """The hidden state at each step, while reading `codes` and then its own predictions."""
     of_input, of_state, bias = (
         torch.cat([params["cell"][source + gate][name] for gate in "ifgo"], dim=-1)
         for source, name in (("i", "kernel"), ("h", "kernel"), ("h", "bias"))
     )
 
-    def run(x: Tensor, state: Any, of_input: Tensor, of_state: Tensor) -> Any:
+    def run(x: Tensor, state: PyTree, of_input: Tensor, of_state: Tensor) -> PyTree:
         weights = [of_input.T.contiguous(), of_state.T.contiguous(), bias, torch.zeros_like(bias)]
         return torch.lstm(x, state, weights, True, 1, 0.0, True, False, True)
 
