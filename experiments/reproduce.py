@@ -5,8 +5,6 @@ hebbjax reproduce --data=a.csv,b.csv --workdir=runs/paper --config=quick
 Run it again to resume. The default config is the paper's, whose ConvLSTM needs a GPU.
 """
 
-import functools
-
 from absl import flags
 
 import hebbjax
@@ -21,8 +19,7 @@ flags.declare_key_flag(_CONFIG)
 
 
 def main() -> None:
-    say = functools.partial(print, flush=True)
-    hebbjax.reproduce(data_flags.open_data(), _WORKDIR.value, _CONFIG.value, say=say)
+    hebbjax.reproduce(data_flags.open_data(), _WORKDIR.value, _CONFIG.value)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
 """The paper's experiments as a grid of training runs, called cells."""
 
 import copy
-from typing import Any
 
 from ml_collections import ConfigDict
 
 from hebbjax.errors import InputError
-from hebbjax.training.configs import check_config, flatten, get_config, named_config
+from hebbjax.training.configs import Setting, check_config, flatten, get_config, named_config
 
 KS = (1, 3, 5, 7)
 MAIN = "hebbian-k5"
@@ -29,7 +28,7 @@ _CONV_LSTM_ON_A_CPU = {
     "convlstm.learning_rate": 4e-3,
 }
 
-_CHANGES: dict[str, dict[str, Any]] = {
+_CHANGES: dict[str, dict] = {
     "paper": {},
     "two_hours": {
         "data_shares": (0.01, 0.1),
@@ -69,12 +68,6 @@ def get_sweep_config(name: str = "paper") -> ConfigDict:
     return named_config(config, _CHANGES, name)
 
 
-def seeds_of(sweep: ConfigDict) -> range:
-    if sweep.seeds < 1:
-        raise InputError(f"config.seeds must be at least 1, not {sweep.seeds}")
-    return range(sweep.seed, sweep.seed + sweep.seeds)
-
-
 def share_cell(cell: str, share: float) -> str:
     """The name of `cell` with its encoder trained on `share` of the frames."""
     return cell if share == 1 else f"{cell}-{100 * share:g}pct"
@@ -83,13 +76,11 @@ def share_cell(cell: str, share: float) -> str:
 def cell_configs(sweep: ConfigDict, seed: int) -> dict[str, ConfigDict]:
     """One seed's cells. A model that several tables or figures show is a single cell.
 
-    The seed also deals out the chunks, so that the spread over seeds covers the choice of test set.
+    The seed also deals out the chunks, so that their variance covers the choice of test set.
     """
-    shared: dict[str, Any] = dict(flatten(sweep.to_dict())) | {
-        "seed": seed,
-        "data.split_seed": seed,
-    }
-    _, shares = shared.pop("seeds"), shared.pop("data_shares")
+    shared = dict(flatten(sweep.to_dict())) | {"seed": seed, "data.split_seed": seed}
+    del shared["seeds"], shared["data_shares"]
+    shares = sweep.data_shares
     if not shares or not all(isinstance(share, float) and 0 < share < 1 for share in shares):
         raise InputError(f"config.data_shares must hold numbers between 0 and 1, not {shares}")
     base, configs = get_config("paper"), {}
@@ -102,14 +93,14 @@ def cell_configs(sweep: ConfigDict, seed: int) -> dict[str, ConfigDict]:
     return configs
 
 
-def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Any]]:
+def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Setting]]:
     default = get_config()
     end_to_end = {
         "encoder.winners": "all",
         "encoder.rule": "backprop",
         **{f"encoder.{name}": value for name, value in sweep.decoder.items() if name != "widths"},
     }
-    cells: dict[str, dict[str, Any]] = {
+    cells: dict[str, dict[str, Setting]] = {
         "untrained": {"encoder.winners": "all", "encoder.steps": 0},
         "self-supervised": end_to_end | {"decoder.steps": 0},
     }

@@ -1,11 +1,11 @@
 """What one prediction costs: the paper's Table III."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray, PyTree
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
@@ -15,6 +15,9 @@ from hebbjax.models.conv_lstm import ConvLSTM
 from hebbjax.models.decoder import Decoder
 from hebbjax.models.latent_lstm import LatentLSTM
 
+type Costs = dict[str, dict[str, float]]
+"""Each network's counts and latency, by name."""
+
 PAPER_POINTS = 159
 """The size of set at which the paper's counts of activations come out."""
 
@@ -22,19 +25,19 @@ _TIMED_SECONDS = 0.5
 
 
 class Part(NamedTuple):
-    """A network, as `apply(init(key), given)`.
+    """A network, as `apply(init(key), input_shape)`.
 
     Attributes:
-        given: The shape of its input for one prediction.
+        input_shape: The shape of its input for one prediction.
         positions: How many times each of its matrices is applied.
         activations: From its matrices, the outputs of its layers and activation functions.
     """
 
-    init: Callable[[Any], Any]
-    apply: Callable[[Any, Any], Any]
-    given: tuple[int, ...]
+    init: Callable[[PRNGKeyArray], PyTree]
+    apply: Callable[[PyTree, Array], PyTree]
+    input_shape: tuple[int, ...]
     positions: int
-    activations: Callable[[list[Any]], int]
+    activations: Callable[[list[Array]], int]
 
 
 def parts(config: ConfigDict, points: int = PAPER_POINTS) -> dict[str, Part]:
@@ -56,7 +59,7 @@ def parts(config: ConfigDict, points: int = PAPER_POINTS) -> dict[str, Part]:
             lambda params, x: lstm.apply(params, x, seen),
             code,
             1,
-            # The gates' two products each stand for their sum and for its activation function.
+            # A gate has two matrices, and two activations: its sum, and its function's output.
             lambda matrices: sum(m.shape[-1] for m in matrices),
         ),
         "Decoder": Part(
@@ -64,7 +67,7 @@ def parts(config: ConfigDict, points: int = PAPER_POINTS) -> dict[str, Part]:
             lambda params, x: decoder.apply(params, x, (points,), key=key),
             code,
             points,
-            # The noise and the draw are half a code each, and the last layer has no function.
+            # The noise and the sample are half a code each. The last layer is linear.
             lambda matrices: points * (widths[-1] + 2 * sum(m.shape[-1] for m in matrices) - 2),
         ),
         "ConvLSTM": Part(
@@ -91,16 +94,14 @@ def count(part: Part) -> dict[str, float]:
 def measure(part: Part) -> dict[str, float]:
     """XLA's count for the code as compiled, and its latency on the default device."""
     key = jax.random.key(0)
-    arguments = jax.jit(part.init)(key), jax.random.uniform(key, part.given)
-    compiled = jax.jit(part.apply).lower(*arguments).compile()
-    run = functools.partial(compiled, *arguments)
-    jax.block_until_ready(run())
-    analysis: Any = compiled.cost_analysis()
-    seconds = median_seconds(lambda: jax.block_until_ready(run()), _TIMED_SECONDS)
-    return {"xla_flops": analysis["flops"], "latency_ms": 1e3 * seconds}
+    arguments = jax.jit(part.init)(key), jax.random.uniform(key, part.input_shape)
+    compiled: Any = jax.jit(part.apply).lower(*arguments).compile()
+    jax.block_until_ready(compiled(*arguments))
+    seconds = median_seconds(lambda: jax.block_until_ready(compiled(*arguments)), _TIMED_SECONDS)
+    return {"xla_flops": compiled.cost_analysis()["flops"], "latency_ms": 1e3 * seconds}
 
 
-def compare_costs(config: ConfigDict) -> dict[str, dict[str, float]]:
+def compare_costs(config: ConfigDict) -> Costs:
     """Each part's costs, with the three that make the paper's model also added up as "Total"."""
     costs = {name: count(part) | measure(part) for name, part in parts(config).items()}
     frame_based = costs.pop("ConvLSTM")

@@ -1,26 +1,36 @@
 """The whole paper, from recordings to a report."""
 
-from collections.abc import Callable
+import json
+import logging
 from pathlib import Path
-from typing import Any
 
+import jax
 from ml_collections import ConfigDict
 
 from hebbjax.data.stored import Data, open_recordings
+from hebbjax.errors import InputError
+from hebbjax.evaluation.timing import device_name
 from hebbjax.files import read_derived_json, write_json
-from hebbjax.reproduction.configs import get_sweep_config
+from hebbjax.reproduction.claims import judge_claims
+from hebbjax.reproduction.configs import cell_configs, get_sweep_config
+from hebbjax.reproduction.costs import compare_costs
+from hebbjax.reproduction.exhibits import make_exhibits
 from hebbjax.reproduction.report.page import write_report
-from hebbjax.reproduction.results import complete_results, run_sweep
-from hebbjax.training.configs import as_config
+from hebbjax.reproduction.scores import Results, SweepScores, cell_scores
+from hebbjax.reproduction.sweep import train_all
+from hebbjax.reproduction.tables import make_tables
+from hebbjax.training import workdir as workdirs
+from hebbjax.training.configs import as_config, flatten
+from hebbjax.training.runs import Run
+
+FORMAT_VERSION = 1
+
+_LOG = logging.getLogger(__name__)
+_CELLS = "cells"
+_LARGEST_CPU_GRID = 128
 
 
-def reproduce(
-    recordings: Data,
-    workdir: str | Path,
-    config: ConfigDict | str = "paper",
-    *,
-    say: Callable[[str], Any] = print,
-) -> dict[str, Any]:
+def reproduce(recordings: Data, workdir: str | Path, config: ConfigDict | str = "paper") -> Results:
     """Runs every experiment of the paper, and returns what it writes to results.json.
 
     Called again, it resumes, or changes nothing if it has finished. docs/reproduce.md has more.
@@ -28,19 +38,63 @@ def reproduce(
     Args:
         workdir: A new or empty folder, or one that holds this same sweep.
         config: A result of `hebbjax.get_sweep_config`, or a sweep config's name.
-        say: Is given each line of progress.
     """
     workdir, given = Path(workdir).expanduser(), open_recordings(recordings)
     sweep = as_config(config, get_sweep_config)
-    summary = run_sweep(given, workdir, sweep, say)
+    if sweep.seeds < 1:
+        raise InputError(f"config.seeds must be at least 1, not {sweep.seeds}")
+    runs = {
+        workdir / _CELLS / f"seed-{seed}" / cell: Run.plan(given, settings)
+        for seed in range(sweep.seed, sweep.seed + sweep.seeds)
+        for cell, settings in cell_configs(sweep, seed).items()
+    }
+    if not (workdir / _CELLS).is_dir():
+        workdirs.check_unused(workdir)
+    if sweep.convlstm.size > _LARGEST_CPU_GRID and jax.default_backend() == "cpu":
+        _LOG.warning("This ConvLSTM takes days on a CPU. The configs quick and two_hours suit one.")
+    cells: dict[str, list[Results]] = {}
+    for folder in train_all(workdir, runs):
+        cells.setdefault(folder.name, []).append(cell_scores(folder, runs[folder].split))
+    first = next(iter(runs.values()))
+    summary = _summary(sweep, first, cells)
     path, page = workdir / "results.json", workdir / "report.html"
     results = read_derived_json(path) or {}
     # Measured times differ from run to run, so results that still stand are not made again.
     if any(results.get(name) != value for name, value in summary.items()):
-        results = complete_results(summary, given, workdir, sweep)
+        scores, costs = SweepScores(summary["cells"]), compare_costs(sweep)
+        results = summary | {
+            "device": device_name(),
+            "versions": first.description["versions"],
+            "tables": make_tables(scores, costs),
+            "claims": judge_claims(scores, costs, sweep),
+            "exhibits": make_exhibits(next(iter(runs)).parent, first.split),
+        }
         page.unlink(missing_ok=True)
         write_json(path, results)
     if not page.exists():
         write_report(results, page)
-    say(f"The report is {page}")
+    _LOG.info("The report is %s", page)
     return results
+
+
+def _summary(sweep: ConfigDict, first: Run, cells: dict[str, list[Results]]) -> Results:
+    """The part of the results that the settings, data and scores fix, as JSON would return it."""
+    paper = dict(flatten(get_sweep_config().to_dict()))
+    summary = {
+        "hebbjax_results": FORMAT_VERSION,
+        "config": sweep.to_dict(),
+        "changed_settings": [
+            {"setting": name, "paper": paper[name], "here": value}
+            for name, value in flatten(sweep.to_dict())
+            if value != paper[name]
+        ],
+        "data": [
+            {name: data[name] for name in ("name", "origin", "frames")}
+            for data in first.description["data"]
+        ],
+        "split": {name: sum(map(len, part)) for name, part in first.split._asdict().items()},
+        "unit": first.space.unit,
+        "spacing": first.space.spacing,
+        "cells": cells,
+    }
+    return json.loads(json.dumps(summary))

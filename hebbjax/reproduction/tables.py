@@ -1,15 +1,15 @@
 """The paper's three tables from a sweep's scores, with its own figures beside ours."""
 
-from typing import Any
-
 import numpy as np
 
 from hebbjax.data.splits import Split
 from hebbjax.reproduction.configs import KS, MAIN
-from hebbjax.reproduction.sweep_scores import BySeed, SweepScores
+from hebbjax.reproduction.costs import Costs
+from hebbjax.reproduction.scores import BySeed, SweepScores
 
-type Row = dict[str, Any]
+type Row = dict[str, str | float | dict[str, float | None] | None]
 """A model's name, then numbers, None, or a mean and a standard deviation over seeds."""
+type _Figures = tuple[float | None, ...]
 
 NAMES = {
     "untrained": "Untrained",
@@ -19,11 +19,15 @@ NAMES = {
     "equation-2": "5-WTA+Hebbian, equation 2",
     "dot-product": "5-WTA+Hebbian, dot-product winners",
     "convlstm": "ConvLSTM",
+    "by-pixels": "ConvLSTM, told the occupied pixels' number",
+    "last-frame": "Last frame",
+    "Total": "5-WTA+Hebbian",
     "forecaster": "hebbjax forecaster",
 }
+_READ_OUTS = {"by-pixels": ("convlstm", "prediction_by_pixels"), "last-frame": (MAIN, "last_frame")}
 _BEYOND = ("equation-2", "dot-product")
 
-_PAPER_RECONSTRUCTION: dict[str, tuple[float | None, ...]] = {
+_PAPER_RECONSTRUCTION: dict[str, _Figures] = {
     "untrained": (None, 1.073e-3, 1.049e-3),
     "self-supervised": (None, 5.738e-4, 6.261e-4),
     "wta-k1": (1.122, 1.213e-3, 1.351e-3),
@@ -35,7 +39,7 @@ _PAPER_RECONSTRUCTION: dict[str, tuple[float | None, ...]] = {
     "wta-k7": (8.938, 6.873e-4, 7.641e-4),
     "hebbian-k7": (2.517, 6.213e-4, 7.314e-4),
 }
-_PAPER_PREDICTION: dict[str, tuple[float | None, ...]] = {
+_PAPER_PREDICTION: dict[str, _Figures] = {
     "untrained": (2.736e-3, 2.764e-3, 3.114e-3),
     "self-supervised": (1.266e-3, 1.182e-3, 1.322e-3),
     "hebbian-k1": (1.193e-3, 1.174e-3, 1.222e-3),
@@ -44,64 +48,43 @@ _PAPER_PREDICTION: dict[str, tuple[float | None, ...]] = {
     "hebbian-k7": (1.448e-3, 1.425e-3, 1.574e-3),
     "convlstm": (None, None, 3.25e-3),
 }
-_PAPER_COSTS: dict[str, tuple[float | None, ...]] = {
+_PAPER_COSTS: dict[str, _Figures] = {
     "Encoder": (36.9e3, 132.5e3, 12.1e6),
     "LSTM": (66.4e3, 0.8e3, 131.1e3),
     "Decoder": (71.7e3, 173.6e3, 22.2e6),
     "Total": (175.0e3, 307.0e3, 34.4e6),
     "ConvLSTM": (208.7e3, 33.7e6, 27.3e9),
 }
-_LOSSES = [f"{part}_loss" for part in Split._fields]
 
 
-def reconstruction_table(scores: SweepScores) -> list[Row]:
-    return [
-        {
-            "model": NAMES[cell],
-            "objective": _over_seeds(scores.objective(cell)),
-            **_losses(scores, cell, "reconstruction_loss"),
-            **_paper(["objective", *_LOSSES[:2]], _PAPER_RECONSTRUCTION.get(cell)),
-        }
-        for cell in (*_PAPER_RECONSTRUCTION, *_BEYOND)
-    ]
+def make_tables(scores: SweepScores, costs: Costs) -> dict[str, list[Row]]:
+    def losses(cell: str, metric: str) -> Row:
+        return {f"{p}_loss": _over_seeds(scores.get(cell, p, metric)) for p in Split._fields}
+
+    def reconstruction(cell: str) -> Row:
+        objective: Row = {"objective": _over_seeds(scores.objective(cell))}
+        return _row(cell, objective | losses(cell, "reconstruction_loss"), _PAPER_RECONSTRUCTION)
+
+    def prediction(name: str) -> Row:
+        cell, metric = _READ_OUTS.get(name, (name, "prediction"))
+        return _row(name, losses(cell, metric), _PAPER_PREDICTION)
+
+    predictors = *_PAPER_PREDICTION, "by-pixels", *_BEYOND, "last-frame", "forecaster"
+    return {
+        "reconstruction": [reconstruction(cell) for cell in (*_PAPER_RECONSTRUCTION, *_BEYOND)],
+        "prediction": [prediction(name) for name in predictors],
+        "costs": [_row(name, costs[name], _PAPER_COSTS) for name in _PAPER_COSTS],
+    }
 
 
-def prediction_table(scores: SweepScores) -> list[Row]:
-    def row(name: str, cell: str, metric: str, paper: Any = None) -> Row:
-        return {"model": name, **_losses(scores, cell, metric), **_paper(_LOSSES, paper)}
-
-    return [
-        *(row(NAMES[cell], cell, "prediction", paper) for cell, paper in _PAPER_PREDICTION.items()),
-        row("ConvLSTM, told the occupied pixels' number", "convlstm", "prediction_by_pixels"),
-        *(row(NAMES[cell], cell, "prediction") for cell in _BEYOND),
-        row("Last frame", MAIN, "last_frame"),
-        row(NAMES["forecaster"], "forecaster", "prediction"),
-    ]
-
-
-def cost_table(costs: dict[str, dict[str, float]]) -> list[Row]:
-    return [
-        {
-            "model": NAMES[MAIN] if name == "Total" else name,
-            **costs[name],
-            **_paper(["parameters", "activations", "flops"], paper),
-        }
-        for name, paper in _PAPER_COSTS.items()
-    ]
-
-
-def _losses(scores: SweepScores, cell: str, metric: str) -> Row:
-    return {f"{part}_loss": _over_seeds(scores.get(cell, part, metric)) for part in Split._fields}
-
-
-def _paper(columns: list[str], values: tuple[float | None, ...] | None) -> Row:
-    return {f"paper_{name}": values and values[index] for index, name in enumerate(columns)}
+def _row(name: str, ours: dict, paper: dict[str, _Figures]) -> Row:
+    """The paper's figures are for the first three of our columns."""
+    figures = zip(ours, paper.get(name, (None,) * 3), strict=False)
+    return {"model": NAMES.get(name, name), **ours, **{f"paper_{c}": x for c, x in figures}}
 
 
 def _over_seeds(values: BySeed) -> dict[str, float | None]:
     if np.isnan(values).any():
         return {"mean": None, "sd": None}
-    return {
-        "mean": float(values.mean()),
-        "sd": float(values.std(ddof=1)) if values[1:].size else None,
-    }
+    std = float(values.std(ddof=1)) if len(values) > 1 else None
+    return {"mean": float(values.mean()), "sd": std}

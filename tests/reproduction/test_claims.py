@@ -18,10 +18,10 @@ from hebbjax.reproduction.claims import Claim, judge
     ],
 )
 def test_verdicts(ratios, options, verdict):
-    assert judge(Claim("", "", "", None, np.array(ratios), **options))["verdict"] == verdict
+    assert judge(Claim("", "", np.array(ratios), **options))["verdict"] == verdict
 
 
 def test_the_interval_is_students_on_logarithms():
-    result = judge(Claim("", "", "", None, np.exp([-1.0, 0.0, 1.0])))
+    result = judge(Claim("", "", np.exp([-1.0, 0.0, 1.0])))
     assert result["ours"] == pytest.approx(1)
     assert np.log(result["interval"]) == pytest.approx([-1.686, 1.686], abs=1e-3)  # 2.92 / √3

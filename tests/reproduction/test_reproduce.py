@@ -7,25 +7,49 @@ import pytest
 
 import hebbjax
 from hebbjax import InputError
-from hebbjax.reproduction import configs
+from hebbjax.reproduction import configs, costs, scores, sweep
 from hebbjax.training import loop
+from hebbjax.training.workdir import checkpoints
 from tests.conftest import STAGES, TINY_SETTINGS
 from tests.training.test_trainer import snapshot
 
 
 def tiny_sweep(**changes):
-    sweep = hebbjax.get_sweep_config("quick")
+    config = hebbjax.get_sweep_config("quick")
     settings = {name: value for name, value in TINY_SETTINGS.items() if name != "encoder.k"}
     settings |= {f"{stage}.steps": 50 for stage in STAGES} | {"data_shares": (0.1,)}
-    sweep.update_from_flattened_dict(settings | changes)
-    return sweep
+    settings |= {f"{stage}.batch_size": 1 for stage in STAGES} | {"encoder.widths": (8,)}
+    config.update_from_flattened_dict(settings | changes)
+    return config
 
 
-def test_the_whole_paper(tmp_path, skirmish, monkeypatch):
-    game, lines = dataclasses.replace(skirmish, name="<b>$x_1$"), []
-    results = hebbjax.reproduce(game, tmp_path, tiny_sweep(), say=lines.append)
-    assert "17 of 17 cells to train" in lines[0]
-    assert "of training steps left" in lines[1]
+@pytest.fixture
+def few_programs(monkeypatch):
+    """The variants of the Hebbian encoder train as the main one does, and nothing is repeated."""
+    cell_changes, variants = configs._cell_changes, ("encoder.k", "encoder.rule", "encoder.winners")
+
+    def alike(config):
+        cells = cell_changes(config)
+        for name in ("dot-product", "equation-2", *(n for n in cells if n[-3:] in ("-k1", "-k7"))):
+            cells[name] = {key: value for key, value in cells[name].items() if key not in variants}
+        return cells
+
+    monkeypatch.setattr(configs, "_cell_changes", alike)
+    monkeypatch.setattr(checkpoints, "save_step", lambda *_: None)
+    monkeypatch.setitem(scores.MOST_WINDOWS, "train", 1)
+    monkeypatch.setitem(scores.MOST_WINDOWS, "validation", 1)
+    monkeypatch.setattr(sweep, "_TRIAL_SECONDS", 0)
+    monkeypatch.setattr(costs, "_TIMED_SECONDS", 1e-3)
+    monkeypatch.setattr(costs, "PAPER_SIZE", 16)
+
+
+def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
+    caplog.set_level("INFO", "hebbjax.reproduction")
+    game = dataclasses.replace(skirmish, name="<b>$x_1$")
+    results = hebbjax.reproduce(game, tmp_path, tiny_sweep())
+    assert "17 of 17 cells to train" in caplog.text
+    assert "of training steps left" in caplog.text
+    assert all(claim["ours"] is not None for claim in results["claims"] if claim["paper"])
     assert results == json.loads((tmp_path / "results.json").read_text())
     assert {claim["verdict"] for claim in results["claims"]} == {None}
 
@@ -64,8 +88,8 @@ def test_the_whole_paper(tmp_path, skirmish, monkeypatch):
     # A new cell of a known shape trains alone, and compiles no epoch.
     (cells / "hebbian-k3").rename(tmp_path / "set aside")
     monkeypatch.setattr(loop.jax.lax, "fori_loop", None)
-    assert hebbjax.reproduce(game, tmp_path, tiny_sweep(), say=lines.append) == results
-    assert "1 of 17 cells to train" in lines[-3]
+    assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
+    assert "1 of 17 cells to train" in caplog.text
 
 
 def test_the_full_sweep_is_the_paper_config():
@@ -77,6 +101,11 @@ def test_the_full_sweep_is_the_paper_config():
         "convlstm": "convlstm",
     }.items():
         assert cells[cell].to_dict() == hebbjax.get_config(name).to_dict()
+    for k in configs.KS:
+        assert cells[f"wta-k{k}"].encoder.k == cells[f"hebbian-k{k}"].encoder.k == k
+    assert cells["early-k1"].encoder.k == 1
+    assert cells["equation-2"].encoder.rule == "instar"
+    assert cells["dot-product"].encoder.winners == "dot"
 
 
 @pytest.mark.parametrize(

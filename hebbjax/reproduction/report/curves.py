@@ -1,24 +1,20 @@
 """The paper's figures that plot losses, drawn from results.json."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from hebbjax.report.figures import COLOURS, panels
 from hebbjax.reproduction.configs import MAIN, share_cell
-from hebbjax.reproduction.sweep_scores import BySeed, SweepScores
+from hebbjax.reproduction.scores import BySeed, Curve, Results, SweepScores
 from hebbjax.reproduction.tables import NAMES
-
-type Results = dict[str, Any]
 
 _SIZE = 11, 4.2
 _LOSS = "loss (\N{MULTIPLICATION SIGN}10⁻³)"
-_COLOURS = dict(
-    zip((MAIN, "self-supervised", "untrained", "convlstm", "forecaster"), COLOURS, strict=False)
-)
+_CELLS = MAIN, "self-supervised", "untrained", "convlstm", "forecaster"
+_COLOURS = dict(zip(_CELLS, COLOURS, strict=False))
 
 
 def objective_and_loss(results: Results) -> Figure:
@@ -62,7 +58,7 @@ def limited_data(results: Results) -> Figure:
     for axes, (title, metric) in zip(row, metrics.items(), strict=True):
         for cell in ("self-supervised", MAIN):
             losses = np.array([scores.get(share_cell(cell, s), "test", metric) for s in shares]).T
-            _plot_seeds(axes, percents, losses, NAMES[cell], _COLOURS[cell], marker="o")
+            _plot_mean(axes, percents, losses, NAMES[cell], _COLOURS[cell], "o-")
         untrained = 1e3 * scores.get("untrained", "test", metric).mean()
         axes.axhline(untrained, color=_COLOURS["untrained"], linestyle="--", label="Untrained")
         axes.set_xscale("log")
@@ -75,32 +71,31 @@ def loss_by_step(results: Results) -> Figure:
     scores, observe = SweepScores(results["cells"]), results["config"]["data"]["observe"]
     figure, ((left, right),) = panels(1, 2, (_SIZE[0], 5), sharey=True)
 
-    def plot(axes: Axes, cell: str, metric: str, label: str, colour: str, **style: Any) -> None:
+    def plot(axes: Axes, cell: str, metric: str, label: str, colour: str, fmt: str = "-") -> None:
         losses = scores.get(cell, "test", f"{metric}_by_step")
-        _plot_seeds(axes, 1 + np.arange(losses.shape[1]), losses, label, colour, **style)
+        _plot_mean(axes, 1 + np.arange(losses.shape[1]), losses, label, colour, fmt)
 
     for axes, others in ((left, ["convlstm"]), (right, ["self-supervised", "forecaster"])):
         for cell in (MAIN, *others):
             plot(axes, cell, "prediction", NAMES[cell], _COLOURS[cell])
         axes.axvline(observe - 0.5, color="0.5", linestyle=":", label="observation ends")
-    label = "ConvLSTM, told the occupied pixels' number"
-    plot(left, "convlstm", "prediction_by_pixels", label, _COLOURS["convlstm"], linestyle="--")
-    plot(right, MAIN, "last_frame", "Last frame", "black", linestyle="--")
+    plot(left, "convlstm", "prediction_by_pixels", NAMES["by-pixels"], _COLOURS["convlstm"], "--")
+    plot(right, MAIN, "last_frame", "Last frame", "black", "--")
     _finish(left, "(a) Against the ConvLSTM", "frame predicted", f"test {_LOSS}")
     _finish(right, "(b) Against other point-set models", "frame predicted", f"test {_LOSS}")
     return figure
 
 
-def _plot_curves(axes: Axes, curves: list[dict[str, Any]], label: str, colour: str) -> None:
+def _plot_curves(axes: Axes, curves: list[Curve], label: str, colour: str) -> None:
     """Leaves out step 0, whose loss would dwarf the rest, and steps that some seed lacks."""
     end = min(len(curve["steps"]) for curve in curves)
     shown = slice(min(1, end - 1), end)
     losses = np.array([curve["scores"][shown] for curve in curves])
-    _plot_seeds(axes, curves[0]["steps"][shown], losses, label, colour, marker=".")
+    _plot_mean(axes, curves[0]["steps"][shown], losses, label, colour, ".-")
 
 
-def _plot_seeds(axes: Axes, x: Any, losses: BySeed, label: str, colour: str, **style: Any) -> None:
-    axes.plot(x, 1e3 * losses.mean(axis=0), color=colour, label=label, **style)
+def _plot_mean(axes: Axes, x: ArrayLike, losses: BySeed, label: str, colour: str, fmt: str) -> None:
+    axes.plot(x, 1e3 * losses.mean(axis=0), fmt, color=colour, label=label)
     low, high = 1e3 * losses.min(axis=0), 1e3 * losses.max(axis=0)
     axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
 

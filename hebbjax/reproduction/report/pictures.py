@@ -1,20 +1,16 @@
 """The paper's figures that show frames, weights and forecasts, drawn from results.json."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from hebbjax.data.raster import PAPER_SIZE, rasterise
 from hebbjax.data.recording import extent
-from hebbjax.report.figures import COLOURS, panels
+from hebbjax.report.figures import COLOURS, label_positions, panels, sides_of
 from hebbjax.reproduction.configs import MAIN
+from hebbjax.reproduction.scores import Results
 from hebbjax.reproduction.tables import NAMES
-
-type Results = dict[str, Any]
 
 _TITLES = NAMES | {"truth": "Truth"}
 
@@ -23,15 +19,12 @@ def sparse_map(results: Results) -> Figure:
     frame = results["exhibits"]["frame"]
     points, owners = np.array(frame["points"]), np.array(frame["owners"])
     figure, ((left, right),) = panels(1, 2, (10, 4.8))
-    sides = np.unique(owners)
-    if 1 < len(sides) <= len(COLOURS):
-        for side, colour in zip(sides, COLOURS, strict=False):
-            left.scatter(*points[owners == side].T, s=12, color=colour, label=f"owner {side}")
+    for side in (sides := sides_of(owners, len(points))):
+        left.scatter(*points[side.rows].T, s=12, color=side.colour, label=side.label)
+    if len(sides) > 1:
         left.legend()
-    else:
-        left.scatter(*points.T, s=12, color=COLOURS[0])
     left.set(title=f"(a) A set of {len(points)} points", aspect="equal", adjustable="datalim")
-    _label_positions([left], [left], results["unit"])
+    label_positions(left, results["unit"])
     image = rasterise(np.array(frame["scaled"]))
     right.imshow(image, cmap="gray_r", origin="lower", interpolation="nearest")
     title = f"(b) As {PAPER_SIZE} by {PAPER_SIZE} pixels: {image.mean():.2%} occupied"
@@ -51,9 +44,8 @@ def moving_weights(results: Results) -> Figure:
         "(c) After training by equation 4": weights[MAIN],
     }
     for axes, (title, end) in zip(row, ends.items(), strict=True):
-        axes.add_collection(
-            LineCollection(list(np.stack([start, end], axis=1)), colors="0.8", zorder=0)
-        )
+        moves = list(np.stack([start, end], axis=1))
+        axes.add_collection(LineCollection(moves, colors="0.8", zorder=0))
         axes.scatter(*points.T, s=10, color=COLOURS[0], label="points of one frame")
         axes.scatter(*start.T, s=18, facecolors="none", edgecolors="0.3", label="initial weights")
         if end is not nearest:
@@ -100,7 +92,7 @@ def next_frames(results: Results) -> Figure:
 
 
 def _frame_grid(
-    grid: list[list[Any]], rows: list[str], columns: list[str], unit: str, inches: float
+    grid: list[list[ArrayLike]], rows: list[str], columns: list[str], unit: str, inches: float
 ) -> Figure:
     frames = [[np.reshape(frame, (-1, 2)) for frame in row] for row in grid]
     width, height = np.ptp(extent(np.concatenate([np.concatenate(row) for row in frames])), axis=0)
@@ -110,15 +102,7 @@ def _frame_grid(
     for (row, column), panel in np.ndenumerate(axes):
         panel.scatter(*frames[row][column].T, s=2 * inches, color="black", linewidths=0)
         panel.set(aspect="equal", title="" if row else columns[column])
-    _label_positions(axes[-1], axes[:, 0], unit)
-    for panel, name in zip(axes[:, 0], rows, strict=True):
-        panel.set_ylabel(f"{name}\n{panel.get_ylabel()}", parse_math=False)
+        label_positions(panel, unit)
+        panel.set_ylabel(f"{rows[row]}\n{panel.get_ylabel()}")
+        panel.label_outer()
     return figure
-
-
-def _label_positions(bottom: Sequence[Axes], left: Sequence[Axes], unit: str) -> None:
-    suffix = f" ({unit})" if unit else ""
-    for axes in bottom:
-        axes.set_xlabel(f"x{suffix}", parse_math=False)
-    for axes in left:
-        axes.set_ylabel(f"y{suffix}", parse_math=False)
