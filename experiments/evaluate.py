@@ -2,6 +2,7 @@
 
 hebbjax evaluate --workdir=runs/a                  on the run's held-out data
 hebbjax evaluate --workdir=runs/a --data=c.csv     on other data
+hebbjax evaluate --data=c.csv                      the built-in forecaster, on your data
 hebbjax evaluate --replays=replays                 the built-in win predictor, on your replays
 hebbjax evaluate --replays=replays --folds=10      its config, cross-validated beside baselines
 """
@@ -22,7 +23,7 @@ lazy from hebbjax.win.report.charts import write_score_plot
 lazy from hebbjax.win.report.tables import format_win_scores
 
 flags.adopt_module_key_flags(data_flags)
-_WORKDIR = flags.DEFINE_string("workdir", None, "The trained run.")
+_WORKDIR = flags.DEFINE_string("workdir", None, "The trained run, if not a built-in model.")
 _JSON = flags.DEFINE_bool("json", False, "Print JSON in place of a table.")
 _POSITIONS_ONLY = flags.DEFINE_bool("positions_only", False, "Hide ids, owners and types.")
 _HISTORY = flags.DEFINE_integer("history", None, "The most past frames that a forecast may use.")
@@ -36,9 +37,10 @@ _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Replace a --plot that holds 
 
 
 def main() -> None:
-    if not (_WORKDIR.value or _REPLAYS.value):
-        raise InputError("name a run with --workdir, or replays with --replays")
-    wins = not _WORKDIR.value or predicts_wins(Path(_WORKDIR.value).expanduser())
+    if not (_WORKDIR.value or _REPLAYS.value or data_flags.DATA.value):
+        raise InputError("name a run with --workdir, data with --data, or replays with --replays")
+    workdir = _WORKDIR.value or None
+    wins = predicts_wins(Path(workdir).expanduser()) if workdir else bool(_REPLAYS.value)
     for flag in (_POSITIONS_ONLY, _HISTORY) if wins else (_REPLAYS, _FOLDS, _HOLD_OUT, _PLOT):
         if flag.present:
             raise InputError(f"--{flag.name} is {'not' if wins else 'only'} for a win predictor")
@@ -54,7 +56,7 @@ def main() -> None:
     else:
         data = None if data_flags.DATA.value is None else data_flags.open_data()
         result = hebbjax.evaluate(
-            str(_WORKDIR.value), data, positions_only=_POSITIONS_ONLY.value, history=_HISTORY.value
+            workdir, data, positions_only=_POSITIONS_ONLY.value, history=_HISTORY.value
         )
     table = format_win_scores if wins else format_evaluation
     print(json.dumps(result, indent=2) if _JSON.value else table(result))

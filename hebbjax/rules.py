@@ -1,3 +1,3 @@
-"""Learning rules: the interface, and the named ones. docs/rules.md shows how to write one."""
+"""Learning rules: the interface, and the named ones. docs/extending.md shows how to write one."""
 
 from hebbjax.kernels.rules import *  # noqa: F403

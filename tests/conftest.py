@@ -22,6 +22,8 @@ TINY_SETTINGS = {
     "decoder.widths": (32,),
     "decoder.learning_rate": 1e-2,
     "forecaster.members": 2,
+    "forecaster.neurons": 128,
+    "forecaster.views": 4,
     "forecaster.width": 16,
     "forecaster.memory": 20,
     "forecaster.example_points": 4_000,

@@ -192,6 +192,14 @@ class Recording:
         columns = {field: values[rows] for field, values in columns.items() if values is not None}
         return dataclasses.replace(self, offsets=offsets, ticks=self.ticks[kept], **columns)
 
+    def reversed(self) -> Self:
+        """The same frames, played backward."""
+        labels = {name: x[::-1] for name in LABEL_FIELDS if (x := getattr(self, name)) is not None}
+        offsets, ticks = offsets_of(self.counts[::-1]), self.ticks[-1] - self.ticks[::-1]
+        return dataclasses.replace(
+            self, points=self.points[::-1], offsets=offsets, ticks=ticks, **labels
+        )
+
     def unlabelled(self) -> Self:
         """The same positions, without ids, owners or types."""
         return dataclasses.replace(self, ids=None, owners=None, types=None)

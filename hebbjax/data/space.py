@@ -34,6 +34,7 @@ class Space:
         stride: How far a briskly moving point goes in a frame, in the data's units.
         type_names: The most common types.
         labels: Which of ids, owners and types any of it had.
+        is_mixed: Whether it had many units and spacings, so that the model takes any.
     """
 
     offset: tuple[float, ...]
@@ -43,6 +44,7 @@ class Space:
     stride: float = 1.0
     type_names: tuple[str, ...] = ()
     labels: tuple[str, ...] = LABEL_FIELDS
+    is_mixed: bool = False
 
     @classmethod
     def fit(cls, recordings: Sequence[Recording]) -> Self:
@@ -63,6 +65,17 @@ class Space:
         types = _common_types(recordings)
         return cls(tuple(offset.tolist()), scale, unit, spacing, stride, types, labels)
 
+    def for_scoring(self, recording: Recording) -> Space:
+        """The scale and the stride by which a model's forecasts of a recording are scored."""
+        if self.is_mixed:
+            return Space.fit([recording])
+        if self.unit and recording.unit and self.spacing:
+            return self
+        return dataclasses.replace(self, stride=measure_stride([recording]) or self.stride)
+
+    def for_any_data(self) -> Space:
+        return Space((0.0,) * self.dim, 1.0, "", None, labels=self.labels, is_mixed=True)
+
     @property
     def dim(self) -> int:
         return len(self.offset)
@@ -78,7 +91,7 @@ class Space:
         _check_units(recording, self.dim, self.unit, "the model")
         if self.spacing:
             return recording.resample(self.spacing, keep_last=keep_last)
-        if len(recording) >= _FRAMES_TO_JUDGE_PACE:
+        if not self.is_mixed and len(recording) >= _FRAMES_TO_JUDGE_PACE:
             self._check_spacing(recording.load() if isinstance(recording, Stored) else recording)
         return recording
 

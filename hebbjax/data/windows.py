@@ -76,7 +76,7 @@ def _evenly(count: int, most: int) -> Int[np.ndarray, " kept"]:
 
 def bucket(size: int, least: int = 64) -> int:
     """`size` rounded up to `least` times a power of two, so that few shapes ever compile."""
-    return least << (max(size - 1, 0) // least).bit_length()
+    return least << (max(int(size) - 1, 0) // least).bit_length()
 
 
 def pad_frames(

@@ -1,20 +1,23 @@
 """How far apart two point sets are."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
-from scipy.spatial import cKDTree
+from jaxtyping import Array, Float
+lazy from scipy.spatial import cKDTree
 
 from hebbjax.data.space import Space
-from hebbjax.data.tracking.geometry import length, search_tree
+from hebbjax.data.tracking.geometry import search_tree
+from hebbjax.data.windows import bucket
 from hebbjax.errors import InputError
 from hebbjax.models.model import PointSets
 
 _PAIRS_AT_ONCE = 2**20
-# For smaller frames, threads spend more time waiting for the interpreter than searching.
-_THREADED_POINTS = 1_000
+_MOST_COMPARED_POINTS = 256
 
 type Errors = dict[str, Float[np.ndarray, " _frames"]]
 
@@ -31,35 +34,70 @@ def set_errors(predicted: PointSets, truth: PointSets, space: Space) -> Errors:
 def set_errors_by_method(
     forecasts: Mapping[str, PointSets], truth: PointSets, space: Space
 ) -> dict[str, Errors]:
-    """`set_errors` for several forecasts of the same frames, which are indexed only once."""
-
-    def score_frame(actual: np.ndarray, *predicted: np.ndarray) -> np.ndarray:
-        if not all(np.isfinite(points).all() for points in predicted):
-            raise InputError("the forecast has positions that are not finite")
-        errors, target = np.full((len(predicted), 2), np.nan), search_tree(actual / space.scale)
-        for method, points in enumerate(predicted):
-            if len(points) and len(actual):
-                tree = search_tree(points / space.scale)
-                errors[method] = np.add(_one_way(tree, target), _one_way(target, tree))
-        return errors
-
-    with ThreadPoolExecutor() as threads:
-        each = threads.map if max(map(len, truth)) >= _THREADED_POINTS else map
-        errors = np.stack(list(each(score_frame, truth, *forecasts.values())), axis=2)
+    """`set_errors` for several forecasts of the same frames."""
+    sets = [truth, *forecasts.values()]
+    errors = None
+    if max(len(frame) for frames in sets for frame in frames) <= _MOST_COMPARED_POINTS:
+        errors = _by_all_pairs(sets, space.scale)
+    if errors is None:
+        with ThreadPoolExecutor() as threads:
+            frames = threads.map(functools.partial(_by_trees, space.scale), *sets)
+            errors = np.stack(list(frames), axis=2)
     return {
         method: {"loss": loss, "distance": distance / 2 * space.scale}
         for method, (loss, distance) in zip(forecasts, errors, strict=True)
     }
 
 
-def displacement_errors(
-    forecast: PointSets, tracked: Float[np.ndarray, "points steps dim"] | None
-) -> Float[np.ndarray, " steps"]:
-    """The mean distance of each individual from its own true position, or NaN if none is known."""
-    if tracked is None:
-        return np.full(len(forecast), np.nan)
-    distances = length(np.stack(forecast, axis=1) - tracked)
-    return np.ma.masked_invalid(distances).mean(axis=0).filled(np.nan)
+def _by_all_pairs(
+    sets: Sequence[PointSets], scale: float
+) -> Float[np.ndarray, "methods 2 frames"] | None:
+    """Fast for small sets. None if a point is so far off that smooth L1 is not half the square."""
+    frames = [frame for frames in sets for frame in frames]
+    counts, points = np.array(list(map(len, frames))), np.concatenate(frames)
+    _check_finite(points)
+    mask = np.arange(bucket(counts.max())) < counts[:, None]
+    padded = np.zeros((*mask.shape, points.shape[1]), np.float32)
+    padded[mask] = (points - points[:1]) / scale
+    shape = len(sets), -1, mask.shape[1]
+    errors, farthest = _compare(padded.reshape(*shape, points.shape[1]), mask.reshape(shape))
+    return None if farthest > 1 else np.asarray(errors, float)
+
+
+@jax.jit
+def _compare(sets: Array, masks: Array) -> tuple[Array, Array]:
+    """The first of the sets are the truth. Also gives the largest squared distance."""
+
+    def one_way(a: Array, a_mask: Array, b: Array, b_mask: Array) -> tuple[Array, Array]:
+        squares = sum((a[:, None, :, i] - b[:, :, None, i]) ** 2 for i in range(a.shape[2]))
+        least = jnp.where(b_mask[..., None], squares, jnp.inf).min(axis=1)
+        counted = a_mask & b_mask.any(axis=1, keepdims=True)
+        means = (jnp.mean(x, axis=1, where=counted) for x in (least / 2, jnp.sqrt(least)))
+        return jnp.stack(list(means)), least.max(initial=0, where=counted)
+
+    def both_ways(pair: tuple[Array, Array]) -> tuple[Array, Array]:
+        there, back = one_way(*pair, sets[0], masks[0]), one_way(sets[0], masks[0], *pair)
+        return there[0] + back[0], jnp.maximum(there[1], back[1])
+
+    errors, farthest = jax.lax.map(both_ways, (sets[1:], masks[1:]))
+    return errors, farthest.max()
+
+
+def _by_trees(
+    scale: float, actual: np.ndarray, *predicted: np.ndarray
+) -> Float[np.ndarray, "methods 2"]:
+    errors, target = np.full((len(predicted), 2), np.nan), search_tree(actual / scale)
+    for method, points in enumerate(predicted):
+        _check_finite(points)
+        if len(points) and len(actual):
+            tree = search_tree(points / scale)
+            errors[method] = np.add(_one_way(tree, target), _one_way(target, tree))
+    return errors
+
+
+def _check_finite(points: np.ndarray) -> None:
+    if not np.isfinite(points).all():
+        raise InputError("the forecast has positions that are not finite")
 
 
 def _one_way(source: cKDTree, target: cKDTree) -> tuple[float, float]:

@@ -4,6 +4,8 @@ In the equations, x is a layer's input, w a neuron's weights, u = w·x its drive
 A change is the mean over each set's points and then over the sets, before the learning rate.
 """
 
+import functools
+import inspect
 import pkgutil
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,8 +15,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
 from hebbjax.kernels._response import Response
-
-__all__ = ["RULES", "Response", "Rule", "RuleLike", "as_rule", "stateless"]
 
 type Change = Float[Array, "_neurons _inputs"]
 type RuleLike = Rule | Callable[[Response], Change] | str
@@ -51,7 +51,8 @@ class Rule(NamedTuple):
 
 def stateless(change: Callable[[Response], Change]) -> Rule:
     """The rule that changes the weights by a plain function of the response."""
-    return Rule(lambda weights: (), lambda response, state: (change(response), state))
+    update = functools.wraps(change)(lambda response, state: (change(response), state))
+    return Rule(lambda weights: (), update)
 
 
 def as_rule(rule: RuleLike) -> Rule:
@@ -62,7 +63,8 @@ def as_rule(rule: RuleLike) -> Rule:
         rule = RULES.get(rule) or pkgutil.resolve_name(rule)
     if not isinstance(rule, Rule) and not callable(rule):
         raise ValueError(f"a rule is a Rule or a function, not a {type(rule).__name__}")
-    return rule if isinstance(rule, Rule) else stateless(rule)
+    named = (entry for entry in RULES.values() if inspect.unwrap(entry.update) is rule)
+    return rule if isinstance(rule, Rule) else next(named, None) or stateless(rule)
 
 
 def instar_rule(response: Response) -> Change:

@@ -4,8 +4,8 @@ import abc
 import dataclasses
 import functools
 import numbers
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -32,6 +32,22 @@ type Params = dict[str, PyTree]
 MAX_STEPS = 10_000
 
 
+class Request(NamedTuple):
+    """A forecast after `frame`, of one frame for each of `counts`, with `samples` other futures."""
+
+    frame: int
+    counts: Sequence[int]
+    seed: int = 0
+    samples: int = 0
+
+
+class Forecast(NamedTuple):
+    """The answer to a `Request`. Only a model that streams has other futures."""
+
+    frames: PointSets
+    futures: Float[np.ndarray, "samples steps points dim"] | None = None
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model(abc.ABC):
     """What all models share, and the encoder and decoder that most have. Subclasses forecast.
@@ -48,6 +64,9 @@ class Model(abc.ABC):
 
     follows_points: ClassVar[bool] = False
     """Whether row i of each forecast frame is the same individual as row i of the last frame."""
+
+    streams: ClassVar[bool] = False
+    """Whether one pass over a recording gives all of its forecasts, with several futures."""
 
     needs_counts: ClassVar[bool] = False
     """Whether it must be given the number of points in each forecast frame."""
@@ -102,7 +121,7 @@ class Model(abc.ABC):
         """
         self.check_can_forecast(steps)
         recording = self._read(frames, ids=ids, owners=owners, types=types)
-        history = history_at(recording, len(recording) - 1, self.memory)
+        history = self.history_at(recording, -1)
         sizes = np.full(steps, history.counts[-1]) if counts is None else np.asarray(counts)
         if sizes.shape != (steps,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
             raise InputError(f"counts must be {steps} whole numbers, one for each step")
@@ -114,24 +133,32 @@ class Model(abc.ABC):
         return stage in self.params and self.config[stage].steps > 0
 
     def check_can_forecast(self, steps: int) -> None:
-        if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= MAX_STEPS:
-            raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps}")
+        check_count(steps, "steps")
         for stage in self.needed_stages:
             if not self.has_trained(stage):
                 raise InputError(f"this run has config.{stage}.steps=0, so it cannot forecast")
 
+    def history_at(self, recording: Recording, frame: int, most: int | None = None) -> Recording:
+        """What a forecast after `frame` reads: up to `most` frames, or else `memory`."""
+        return history_at(recording, frame % len(recording), min(most or self.memory, self.memory))
+
     @abc.abstractmethod
     def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
-        """`predict` for a checked history without gaps: one frame for each of `counts`."""
+        """`predict` for a checked history: one frame for each of `counts`."""
+
+    def forecast_along(
+        self, recording: Recording, requests: Sequence[Request], history: int | None = None
+    ) -> Iterator[Forecast]:
+        """Answers requests, which come in order of time, each from up to `history` frames."""
+        for frame, counts, seed, _ in requests:
+            yield Forecast(self.forecast(self.history_at(recording, frame, history), counts, seed))
 
     def follow(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
         """The paper's task: predicts every frame after the first, in the history and past it."""
-        seen = len(history) - 1
-        frames = [
-            self.forecast(history_at(history, frame, self.memory), [counts[frame]], seed)[0]
-            for frame in range(seen)
-        ]
-        return frames + self.forecast(history_at(history, seen, self.memory), counts[seen:], seed)
+        last = len(history) - 1
+        requests = [Request(frame, counts[frame : frame + 1], seed) for frame in range(last)]
+        answers = self.forecast_along(history, [*requests, Request(last, counts[last:], seed)])
+        return [frame for answer in answers for frame in answer.frames]
 
     def _read(self, frames: Frames | Recording | DataFrame, **labels: Any) -> Recording:
         if isinstance(frames, DataFrame):
@@ -188,6 +215,11 @@ class RollingModel(Model):
     @abc.abstractmethod
     def _to_points(self, outputs: np.ndarray, counts: Sequence[int], seed: int) -> PointSets:
         """A set of the given size for each output."""
+
+
+def check_count(value: object, name: str, most: int = MAX_STEPS) -> None:
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value}")
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))

@@ -6,7 +6,19 @@ from typing import Any
 
 import tabulate
 
-_NAMES = {"model": "model", "last_frame": "last frame", "constant_velocity": "constant velocity"}
+_NAMES = {
+    "model": "model",
+    "last_frame": "last frame",
+    "constant_velocity": "constant velocity",
+    "damped_velocity": "damped velocity",
+}
+_RUN_METRICS = {
+    "ade": "ADE",
+    "fde": "FDE",
+    "min_ade": "best of 20\nADE",
+    "min_fde": "best of 20\nFDE",
+}
+_MOST_TYPES = 12
 
 
 def format_evaluation(result: dict[str, Any]) -> str:
@@ -25,6 +37,8 @@ def format_evaluation(result: dict[str, Any]) -> str:
         f"Loss is Chamfer loss. Distance (to the nearest point) and displacement (from an "
         f"individual's own position) are in {result['unit'] or 'the units of the data'}."
     )
+    if result["individuals"]:
+        lines += ["", _runs_table(result["individuals"]), ""]
     for comparison in result["comparisons"]:
         lines.append(_verdict(comparison))
         for metric, ratio in comparison["also_worse"].items():
@@ -67,6 +81,18 @@ def _table(methods: dict[str, Any]) -> str:
                 columns[title] = [*errors[f"{metric}_by_step"], errors[metric]]
                 formats.append(number_format)
     return tabulate.tabulate(columns, "keys", floatfmt=formats, missingval="-")
+
+
+def _runs_table(runs: dict[str, Any]) -> str:
+    """Each method on all runs, and then the model on the most common types."""
+    rows = [(_NAMES[method], runs["runs"], runs[method]) for method in _NAMES if method in runs]
+    common = sorted(runs["by_type"].items(), key=lambda item: -item[1]["runs"])[:_MOST_TYPES]
+    rows += [
+        (f"model: {name}", own["runs"], own["model"]) for name, own in common if "model" in own
+    ]
+    cells = [[name, count, *map(errors.get, _RUN_METRICS)] for name, count, errors in rows]
+    headers = ["individuals there\nall through a window", "runs", *_RUN_METRICS.values()]
+    return tabulate.tabulate(cells, headers, floatfmt="#.3g", missingval="-")
 
 
 def _verdict(comparison: dict[str, Any]) -> str:

@@ -115,7 +115,7 @@ def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Setting]]:
         cells[share_cell(MAIN, share)] = {"encoder.data_share": share}
         cells[share_cell("self-supervised", share)] = end_to_end | {"encoder.data_share": share}
     cells["forecaster"] = {
-        "model": "forecaster",
+        "model": "trails",
         "encoder.rule": default.encoder.rule,
         "encoder.steps": min(default.encoder.steps, sweep.encoder.steps),
         "decoder.steps": 0,

@@ -63,10 +63,15 @@ _FORECASTER = StageEntry(
     "forecaster",
     "hebbjax.training.stages.forecaster:forecaster_stage",
     {
-        "members": 4,
+        "recall": "memory",
+        "neurons": 2_048,
         "width": 96,
         "memory": 500,
-        "code": "frozen",
+        "views": 8,
+        "unlabelled_share": 0.6,
+        "short_share": 0.25,
+        "noise": 0.0,
+        "knee": 0.5,
         "example_points": 300_000,
         "steps": 2_000,
         "epoch_steps": 250,
@@ -74,10 +79,13 @@ _FORECASTER = StageEntry(
         "learning_rate": 0.01,
         "weight_decay": 0.1,
         "dropout": 0.15,
+        "members": 4,
+        "code": "frozen",
         "track_weight": 0.1,
     },
     scheduled=True,
 )
+_TRAILS = _FORECASTER._replace(builder="hebbjax.training.stages.trails:trails_stage")
 _LSTM = StageEntry(
     "lstm",
     "hebbjax.training.stages.decoding:lstm_stage",
@@ -107,7 +115,11 @@ _CONV_LSTM = StageEntry(
 
 MODELS = {
     "forecaster": ModelEntry(
-        "hebbjax.models.forecaster:Forecaster", (_ENCODER, _DECODER, _FORECASTER)
+        "hebbjax.models.forecaster.model:Forecaster", (_ENCODER, _DECODER, _FORECASTER)
+    ),
+    "forecaster_only": ModelEntry("hebbjax.models.forecaster.model:Forecaster", (_FORECASTER,)),
+    "trails": ModelEntry(
+        "hebbjax.models.trails.model:TrailForecaster", (_ENCODER, _DECODER, _TRAILS)
     ),
     "paper": ModelEntry("hebbjax.models.paper_model:PaperModel", (_ENCODER, _DECODER, _LSTM)),
     "convlstm": ModelEntry("hebbjax.models.frame_model:FrameModel", (_CONV_LSTM,)),

@@ -12,8 +12,10 @@ from hebbjax.training.catalogue import MODELS, Setting, all_stages, model_entry
 _CHOICES = {
     "data.split": ("separated", "chunks"),
     "encoder.winners": ("distance", "dot", "all"),
+    "forecaster.recall": ("memory", "recruiting", "none"),
     "forecaster.code": ("frozen", "backprop", "none"),
 }
+_LEAST_NEURONS = 32
 _MAY_BE_ZERO = (
     "seed",
     "split_seed",
@@ -21,6 +23,9 @@ _MAY_BE_ZERO = (
     "steps",
     "patience",
     "dropout",
+    "noise",
+    "short_share",
+    "unlabelled_share",
     "weight_decay",
     "track_weight",
     "held_out_share",
@@ -34,6 +39,7 @@ _DATA = {
     "observe": 25,
     "horizon": 25,
     "true_counts": False,
+    "mixed": False,
 }
 _PAPER: dict[str, Setting] = {
     "model": "paper",
@@ -45,6 +51,32 @@ _PAPER: dict[str, Setting] = {
 }
 _CHANGES: dict[str, dict[str, Setting]] = {
     "default": {},
+    "pedestrians": {
+        "model": "forecaster_only",
+        "data.observe": 8,
+        "data.horizon": 12,
+        "forecaster.views": 4,
+        "forecaster.unlabelled_share": 0.05,
+        "forecaster.short_share": 0.4,
+        "forecaster.noise": 0.12,
+        "forecaster.knee": 0.03,
+        "forecaster.steps": 8_000,
+        "forecaster.epoch_steps": 1_000,
+    },
+    "mixed": {
+        "model": "forecaster_only",
+        "data.mixed": True,
+        "forecaster.width": 128,
+        "forecaster.views": 16,
+        "forecaster.noise": 0.1,
+        "forecaster.unlabelled_share": 0.5,
+        "forecaster.example_points": 1_500_000,
+        "forecaster.steps": 30_000,
+        "forecaster.epoch_steps": 2_000,
+        "forecaster.learning_rate": 0.004,
+        "forecaster.dropout": 0.05,
+    },
+    "trails": {"model": "trails"},
     "paper": _PAPER,
     "untrained": _PAPER | {"encoder.winners": "all", "encoder.steps": 0},
     "self_supervised": _PAPER
@@ -129,6 +161,10 @@ def check_config(config: ConfigDict) -> None:
     check_values(config, _CHOICES)
     if config.forecaster.dropout >= 1:
         raise InputError("config.forecaster.dropout must be below 1")
+    if config.forecaster.neurons < _LEAST_NEURONS:
+        raise InputError(f"config.forecaster.neurons must be at least {_LEAST_NEURONS}")
+    if config.data.mixed and config.model != "forecaster_only":
+        raise InputError("config.data.mixed needs config.model=forecaster_only; use --config=mixed")
     if config.convlstm.kernel % 2 == 0 or config.convlstm.size < 2:
         raise InputError("config.convlstm.kernel must be odd, and config.convlstm.size 2 or more")
     _check_encoder(config.encoder, config.model)
@@ -145,10 +181,10 @@ def _check_encoder(settings: ConfigDict, model: str) -> None:
     widths, winners = settings.widths, settings.winners
     if settings.data_share > 1:
         raise InputError(f"config.encoder.data_share must be at most 1, not {settings.data_share}")
-    if winners != "distance" and (model == "forecaster" or settings.rule == "settling"):
+    if winners != "distance" and (model == "trails" or settings.rule == "settling"):
         raise InputError(
-            f"config.encoder.winners={winners} works with neither the forecaster nor the settling "
-            "rule; start from --config=paper"
+            f"config.encoder.winners={winners} works with neither the trails model nor the "
+            "settling rule; start from --config=paper"
         )
     if winners == "all" and settings.rule != "backprop" and settings.steps:
         raise InputError(

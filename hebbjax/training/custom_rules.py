@@ -1,6 +1,8 @@
 """Finding the rule that a run asks for, and telling one rule of the user's from another."""
 
 import copy
+import inspect
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +14,7 @@ from hebbjax import kernels
 from hebbjax.errors import InputError
 from hebbjax.kernels.rules import RULES
 
-_PROBE_SETS, _PROBE_POINTS, _PROBE_STEPS = 3, 24, (0, 9, 999)
+_PROBE_SETS, _PROBE_POINTS, _PROBE_STEPS = 3, 24, (0, 9, 99, 999)
 
 
 def with_rule_named(config: ConfigDict, rule: kernels.RuleLike | None) -> ConfigDict:
@@ -21,13 +23,20 @@ def with_rule_named(config: ConfigDict, rule: kernels.RuleLike | None) -> Config
         return config
     if config.encoder.rule == "backprop":
         raise InputError("a learning rule was given, but config.encoder.rule is backprop")
-    named, function = copy.deepcopy(config), getattr(rule, "update", rule)
-    owner = function if hasattr(function, "__qualname__") else type(function)
-    known = next((name for name, entry in RULES.items() if entry is rule), None)
-    named.encoder.rule = (
-        rule if isinstance(rule, str) else known or f"{owner.__module__}.{owner.__qualname__}"
-    )
+    named = copy.deepcopy(config)
+    named.encoder.rule = rule if isinstance(rule, str) else _name(rule)
     return named
+
+
+def _name(rule: kernels.RuleLike) -> str:
+    """Its name in `RULES`, or else what the module of its code calls it."""
+    whole = kernels.as_rule(rule)
+    if known := [name for name, entry in RULES.items() if entry is whole]:
+        return known[0]
+    code = inspect.unwrap(whole.update)
+    code = getattr(code, "func", code)
+    names = (name for name, x in vars(sys.modules[code.__module__]).items() if x is rule)
+    return f"{code.__module__}.{next(names, getattr(code, '__name__', type(code).__name__))}"
 
 
 def find_rule(name: str, given: kernels.RuleLike | None = None) -> kernels.Rule | None:
@@ -62,7 +71,8 @@ def fingerprint(rule: kernels.Rule, settings: ConfigDict, dim: int) -> list[floa
         )
 
     _, sums = jax.lax.scan(step, kernels.init_state(weights, rule), length=max(_PROBE_STEPS) + 1)
-    return np.nan_to_num(np.asarray(sums, float)[list(_PROBE_STEPS)]).ravel().tolist()
+    means = [np.asarray(sums, float)[: last + 1].mean(axis=0) for last in _PROBE_STEPS]
+    return np.nan_to_num(means).ravel().tolist()
 
 
 def _pattern(shape: tuple[int, ...]) -> np.ndarray:

@@ -11,6 +11,13 @@ from hebbjax.models.model import Model, Params
 from hebbjax.training.catalogue import model_entry
 from hebbjax.training.workdir import load_params, predicts_wins, read_config, read_run
 
+PRETRAINED = Path(__file__).parent / "pretrained"
+
+
+def locate(workdir: str | Path | None) -> Path:
+    """The work directory, or that of the forecaster that comes with hebbjax."""
+    return PRETRAINED if workdir is None else Path(workdir).expanduser()
+
 
 def load_forecast_model(workdir: Path) -> Model:
     if predicts_wins(workdir):

@@ -1,6 +1,7 @@
 """A stage's progress in a work directory: its state, log and checkpoints."""
 
 import contextlib
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from hebbjax.training.workdir.metrics_log import open_log
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 _LEAST_PROGRESS = 0.01
+_LOG = logging.getLogger(__name__)
 
 
 class Progress:
@@ -87,6 +89,8 @@ class Progress:
                 "stale_epochs": 0 if gained else old["stale_epochs"] + 1,
             },
         }
+        if self.finished and step and _equal(self.state["kept_params"], stage.params):
+            _LOG.warning("No step improved the %s, so it stays as it started", stage.name)
         is_due = self.finished or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
         devices.on_leader(self._save if is_due else lambda: None)
 
@@ -99,3 +103,7 @@ class Progress:
             check_in_place(self._workdir)
             checkpoints.save_step(self._folder, self.step, self.state)
             self._saved_step, self._saved_at = self.step, time.monotonic()
+
+
+def _equal(first: PyTree, second: PyTree) -> bool:
+    return jax.tree.all(jax.tree.map(np.array_equal, first, second))

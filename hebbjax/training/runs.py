@@ -63,7 +63,7 @@ class Run:
         settings, window = config.data, config.data.observe + config.data.horizon
         parts = _without_copies(recordings, validation, test)
         unthinned = [recording for part in parts for recording in part]
-        aligned = iter(align(unthinned, settings.spacing, window))
+        aligned = iter(unthinned if settings.mixed else align(unthinned, settings.spacing, window))
         parts = [list(itertools.islice(aligned, len(part))) for part in parts]
         given = [recording for part in parts for recording in part]
         if validation or test:
@@ -76,6 +76,10 @@ class Run:
             if not deal_shards(part):
                 raise InputError(f"the {name} frames hold no points")
         space = Space.fit([recording.load() for recording in deal_shards(split.train)[0]])
+        if settings.mixed:
+            space = space.for_any_data()
+            for recording in given:
+                space.admit(recording)
         if config.model == "convlstm" and space.dim != 2:
             raise InputError(f"the ConvLSTM takes 2-D points, not {space.dim}-D")
         fingerprint = []

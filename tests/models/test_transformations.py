@@ -11,9 +11,9 @@ from hebbjax import kernels
 from hebbjax.data.space import Space
 from hebbjax.models.conv_lstm import ConvLSTM
 from hebbjax.models.decoder import Decoder
-from hebbjax.models.forecaster import ForecastNetwork
-from hebbjax.models.forecaster.motion import describe_motion
 from hebbjax.models.latent_lstm import LatentLSTM
+from hebbjax.models.trails.model import TrailNetwork
+from hebbjax.models.trails.motion import describe_motion
 
 KEY = jax.random.key(0)
 POINTS, MASK = np.random.default_rng(0).random((2, 7, 2), np.float32), np.ones((2, 7), bool)
@@ -40,7 +40,7 @@ def decoder_with_its_loss(_):
 def forecaster(skirmish):
     history = skirmish.select(slice(10))
     motion = describe_motion(history, Space.fit([history]), 4, ids_are_true=True)
-    network, rows = ForecastNetwork(2, 8, 0, 0.0, 2, uses_code=True), len(motion.steps)
+    network, rows = TrailNetwork(2, 8, 0, 0.0, 2, uses_code=True), len(motion.steps)
     scene = jnp.asarray(POINTS[None]), jnp.asarray(MASK[None]), jax.device_put(motion)
     inputs = *scene, np.zeros(rows, int), jnp.ones((2, rows, 2)), jnp.arange(1, 5)
     weights = kernels.init_weights((2, 8, 16), key=KEY)

@@ -6,6 +6,8 @@ import pytest
 
 import hebbjax
 from hebbjax import InputError
+from hebbjax.data.stored import open_recordings
+from hebbjax.training.runs import Run
 from hebbjax.training.workdir import checkpoints, read_run
 
 DECAY = 1.0
@@ -54,6 +56,11 @@ def test_a_rule_that_cannot_be_found_is_named(name, skirmish, encoder_only, tmp_
     encoder_only.encoder.rule = name
     with pytest.raises(InputError, match=f"config.encoder.rule={name} cannot be used"):
         hebbjax.train(skirmish, tmp_path, encoder_only)
+
+
+def test_a_named_rules_function_is_that_rule(skirmish, encoder_only):
+    run = Run.plan(open_recordings(skirmish), encoder_only, hebbjax.rules.instar_rule)
+    assert (run.config.encoder.rule, run.rule.drifts) == ("instar", True)
 
 
 def test_a_version_2_checkpoint_of_the_settling_rule_resumes(tmp_path):

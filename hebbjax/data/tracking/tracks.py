@@ -1,6 +1,7 @@
 """A history's points arranged by individual, so that following one is index arithmetic."""
 
 import dataclasses
+import functools
 from typing import Self
 
 import numpy as np
@@ -40,6 +41,11 @@ class Tracks:
         current = current[np.argsort(rows[current])]
         points = history.points[rows] / unit
         return cls(points, rows, ages, edges[track], edges[track + 1] - 1, current)
+
+    @functools.cached_property
+    def places(self) -> Int[np.ndarray, " places"]:
+        """The place of each row of the recording."""
+        return np.argsort(self.rows)
 
     def ago(self, frames: Int[np.ndarray, " lags"]) -> Float[np.ndarray, "points lags dim"]:
         """Where each current point was some frames ago, or where its track began."""

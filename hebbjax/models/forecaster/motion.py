@@ -1,126 +1,175 @@
-"""What the forecaster knows about each point, worked out from the history on the host.
+"""What the network is told about each point: its track, its neighbours, and what is recalled.
 
-Lengths are in strides, and vectors are in each point's own axes, with its heading first. Nothing
-here depends on where the point is or, in the plane, on which way the map faces.
+Vectors are in the point's own axes, with its heading first and about its speed as the unit. So
+nothing depends on the unit of length, on where the point is or, in the plane, on the map's facing.
 """
 
-from typing import Any, NamedTuple
+import functools
+from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float
 
-from hebbjax.data import Recording
-from hebbjax.data.space import Space
-from hebbjax.data.tracking.geometry import FAR, length, log_length, nearest
-from hebbjax.data.tracking.tracks import Tracks
-from hebbjax.models.forecaster.trails import find_trails
+from hebbjax.kernels.memory import Matches, nearest
+from hebbjax.models.forecaster.scene import LEAST_PAST, Scene, Settings
 
-# A crowded scene costs more a frame and offers more trails a frame, so it gets less history: 500
-# frames of 80 points, or 20 frames of 400.
-_MOST_SQUARED_COUNTS = 3_200_000
-_LEAST_HISTORY_FRAMES = 8
-_LAGS = np.array([0, 1, 2, 3, 4, 5, 6, 10, 24])
-_NEIGHBOURS = 6
-_SETTLED_FRAMES = 8
-_VISITED_POINTS = 12
+RECENT_STEPS = 7
+_NEIGHBOURS, _RECALLED_BACKWARD = 6, 3
+_LEAST_PACE, _MOST_PACE = 0.3, 4.0
+_OLDEST_NEURON = 300
 
 
 class Motion(NamedTuple):
-    """One row for each point of the last frame. The arrays are NumPy's or JAX's.
+    """One row for each point of the last frame.
 
     Attributes:
-        axes: The point's own axes, as rows.
-        steps: Its last six steps, newest first, then its mean step over 10 and 24 frames.
-        visited: From where its course leads, the way to where points have lately been.
-        features: Numbers about its track and how crowded it is.
-        type: 1 + its index in `Space.type_names`, or 0 if unknown.
+        axes: The point's own unit vectors, as rows.
+        pace: Their length in strides.
+        steps: Its last steps, newest first, then its mean step over 3, 7, 12 and all frames.
         neighbours: For each of the nearest points, its offset, last step and mean step.
-        sides: Whether each neighbour has the same owner: 1, -1, or 0 if unknown.
-        trails: Where it would go if it followed each of the most similar earlier tracks.
-        trail_features: How well each of those matches.
+        mismatches: How each recalled neuron's position and two steps differ from the point's.
+        paths: Each recalled neuron's mean step until each lag.
+        path_counts: How many observations each of those is from.
+        features, neighbour_features, path_features: Numbers that have no direction.
     """
 
-    axes: Float[Any, "points dim dim"]
-    steps: Float[Any, "points 8 dim"]
-    visited: Float[Any, "points 2 dim"]
-    features: Float[Any, "points features"]
-    type: Int[Any, " points"]
-    neighbours: Float[Any, "points neighbours 3 dim"]
-    sides: Float[Any, "points neighbours"]
-    trails: Float[Any, "points trails horizon dim"]
-    trail_features: Float[Any, "points trails trail_features"]
+    axes: Float[Array, "points dim dim"]
+    pace: Float[Array, " points"]
+    steps: Float[Array, "points 11 dim"]
+    features: Float[Array, "points features"]
+    neighbours: Float[Array, "points neighbours 3 dim"]
+    neighbour_features: Float[Array, "points neighbours 3"]
+    mismatches: Float[Array, "points recalled 3 dim"]
+    paths: Float[Array, "points recalled lags dim"]
+    path_counts: Float[Array, "points recalled lags"]
+    path_features: Float[Array, "points recalled path_features"]
 
 
-def recent(history: Recording) -> Recording:
-    """As much of the history as the forecaster reads."""
-    fits = np.cumsum(history.counts[::-1] ** 2)[::-1] <= _MOST_SQUARED_COUNTS
-    fits[-_LEAST_HISTORY_FRAMES:] = True
-    return history if fits.all() else history.select(fits)
+@functools.partial(jax.jit, static_argnames="settings")
+def describe(settings: Settings, scene: Scene, ids_are_true: Bool[ArrayLike, ""]) -> Motion:
+    """The network's inputs. `ids_are_true` tells it how far to trust the tracks."""
+    tracks, stride = scene.tracks, scene.stride
+    past, here, known = tracks.positions, tracks.positions[:, 0], tracks.lengths[:, None] - 1
+    spans = np.array([3, RECENT_STEPS, LEAST_PAST, past.shape[1] - 1], np.int32)
+    means = (here[:, None] - past[:, spans]) / jnp.clip(known, 1, spans[None])[..., None]
+    steps = past[:, :RECENT_STEPS] - past[:, 1 : RECENT_STEPS + 1]
 
+    others, gaps = (x[:, 1:] for x in nearest(here, here, tracks.lengths > 0, 1 + _NEIGHBOURS))
+    is_there = gaps[..., None] < jnp.inf
+    neighbours = jnp.stack([here[others] - here[:, None], steps[others, 0], means[others, 0]], 2)
+    neighbours = jnp.where(is_there[..., None], neighbours, 0)
+    alike = jnp.sum(tracks.labels[others] * tracks.labels[:, None], axis=2)
+    neighbour_features = jnp.stack([jnp.ones_like(alike), alike, known[others, 0] > 0], axis=2)
 
-def describe_motion(
-    history: Recording, space: Space, horizon: int, *, ids_are_true: bool
-) -> Motion:
-    """Describes the points of the last frame. There must be some, with true or linked ids."""
-    tracks = Tracks.of(history, space.stride)
-    here, known = tracks.points[tracks.current], tracks.current - tracks.first[tracks.current]
-    past = tracks.ago(_LAGS)
-    means = (here[:, None] - past[:, 1:]) / np.clip(known[:, None], 1, _LAGS[1:])[..., None]
-    steps = np.concatenate([past[:, :6] - past[:, 1:7], means[:, 6:]], axis=1)
+    squares = length(steps[:, :3] / stride) ** 2
+    pace = jnp.sqrt(_LEAST_PACE**2 + (squares[:, 0] + squares.mean(axis=1)) / 2)
+    unit = pace * stride
+    # A point that stands still faces its nearest neighbour.
+    heading = steps[:, 0] + 0.3 * means[:, 0] + 1e-3 * stride * _direction(neighbours[:, 0, 0])
+    axes = _axes_along(heading)
 
-    distances, closest = nearest(here, here, 1 + _VISITED_POINTS)
-    others = closest[:, 1 : 1 + _NEIGHBOURS]
-    offsets = here[others] - here[:, None]
-    offsets[distances[:, 1 : 1 + _NEIGHBOURS] == FAR] = FAR
-    neighbours = np.stack([offsets, steps[others, 0], means[others, 2]], axis=2)
+    def local(vectors: Array) -> Array:
+        rows = jnp.expand_dims(axes / unit[:, None, None], range(1, vectors.ndim - 1))
+        return sum(rows[..., i] * vectors[..., i, None] for i in range(1, settings.dim)) + (
+            rows[..., 0] * vectors[..., :1]
+        )
 
-    ahead = here[:, None] + means[:, 1, None] * np.array([[0], [2], [5]])
-    settled = tracks.points[tracks.ages >= min(_SETTLED_FRAMES, tracks.ages.max())]
-    visited_distances, visited_rows = nearest(settled, ahead, _VISITED_POINTS)
-    visited = (settled[visited_rows].mean(axis=2) - ahead)[:, 1:]
-
-    walked = np.cumsum(length(steps[:, :6]), axis=1)
+    steps = local(jnp.concatenate([steps, means], axis=1))
+    walked = jnp.cumsum(length(steps[:, :RECENT_STEPS]), axis=1)[:, spans[:2] - 1]
     features = [
-        known[:, None] > [0, 2, 5],
-        np.full((len(here), 1), ids_are_true),
-        (length(means[:, :6]) * np.arange(1, 7) / (walked + 0.1))[:, [1, 3, 5]],
-        log_length(np.diff(steps[:, :4], axis=1)),
-        log_length(steps[:, :1]),
-        np.log1p(np.exp(-((distances[:, 1:, None] / [1, 3, 9]) ** 2)).sum(axis=1)),
-        np.log1p(np.minimum(visited_distances[..., 2], 50)),
+        known >= np.array([[1, 2, 4, RECENT_STEPS, LEAST_PAST]]),
+        jnp.full(known.shape, ids_are_true),
+        jnp.full(known.shape, log_length(scene.resolution)),
+        jnp.log(jnp.minimum(pace, _MOST_PACE))[:, None],
+        log_length(length(steps[:, :1])),
+        log_length(length(steps[:, :4] - steps[:, 1:5])),
+        length(steps[:, RECENT_STEPS:][:, :2]) * spans[None, :2] / (walked + 0.1),
     ]
-    trails, trail_features = find_trails(tracks, history, steps[:, 0], horizon)
-    axes = _own_axes(steps[:, 0] + 0.15 * means[:, 2] + 1e-3 * offsets[:, 0] / FAR)
-
-    def local(vectors: np.ndarray) -> np.ndarray:
-        turned = vectors.reshape(len(here), -1, history.dim) @ axes.swapaxes(1, 2)
-        return turned.reshape(vectors.shape).astype(np.float32)
-
+    mismatches, paths, path_counts, path_features = _recall(settings, scene, unit)
     return Motion(
-        axes=axes.astype(np.float32),
-        steps=local(steps),
-        visited=local(visited),
-        features=np.concatenate(features, axis=1, dtype=np.float32),
-        type=_type_indices(history, space),
+        axes=axes * unit[:, None, None],
+        pace=pace,
+        steps=steps,
+        features=jnp.concatenate(features, axis=1, dtype=jnp.float32),
         neighbours=local(neighbours),
-        sides=tracks.alike(history.owners, tracks.current[others]).astype(np.float32),
-        trails=local(trails),
-        trail_features=trail_features.astype(np.float32),
+        neighbour_features=jnp.where(is_there, neighbour_features, 0),
+        mismatches=local(mismatches),
+        paths=local(paths),
+        path_counts=path_counts,
+        path_features=path_features,
     )
 
 
-def _own_axes(heading: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points dim dim"]:
+def length(vectors: Float[Array, "*n dim"]) -> Float[Array, "*n"]:
+    # Written out, since a CPU is slow to reduce a short last axis.
+    return jnp.sqrt(functools.reduce(jnp.add, (x**2 for x in jnp.unstack(vectors, axis=-1))))
+
+
+def log_length(lengths: Float[Array, "*n"]) -> Float[Array, "*n"]:
+    """On a scale that suits a network's input."""
+    return jnp.log(0.03 + lengths) / 2
+
+
+def _recall(settings: Settings, scene: Scene, unit: Float[Array, " points"]) -> list[Array]:
+    """The last four fields of `Motion`, in the scene's axes.
+
+    A route may also be walked the other way, so neurons with the opposite step are asked where
+    their points came from.
+    """
+    tracks, memory, dim, lags = scene.tracks, scene.memory, settings.dim, settings.lags
+    own, flip = tracks.inputs, np.repeat(np.float32([[1, -1]]), dim, axis=1)
+    keys = scene.keys(own)[:, : 2 * dim] * flip, scene.keys(memory.weights)[:, : 2 * dim]
+    backward = nearest(*keys, memory.counts > 0, _RECALLED_BACKWARD)
+    neurons, distances = Matches(*map(jnp.hstack, zip(tracks.recalled, backward, strict=True)))
+    is_backward = np.arange(neurons.shape[1], dtype=np.int32)[None] >= tracks.recalled[0].shape[1]
+    signs = np.where(is_backward, np.float32(-1), np.float32(1))
+
+    def outputs(backward: np.ndarray, slots: np.ndarray) -> tuple[Array, Array]:
+        halves = 2 * neurons + backward.astype(np.int32)
+        means = memory.outputs.reshape(-1, len(lags), dim + 1)[:, slots]
+        return means[halves], memory.output_counts.reshape(-1, len(lags))[:, slots][halves]
+
+    means, counts = outputs(is_backward, np.arange(len(lags)))
+    weights, checked = memory.weights[neurons], np.minimum([2, 4, 6], len(lags) - 1)
+    theirs = weights[..., : 3 * dim].reshape(*neurons.shape, 3, dim)
+    turned = np.stack([np.ones_like(signs), signs, signs], axis=2)[..., None]
+    mismatches = turned * theirs - own[:, None, : 3 * dim].reshape(-1, 1, 3, dim)
+
+    # Whether the neuron's points came the way that this one did.
+    origins, origin_counts = outputs(~is_backward, checked)
+    came = tracks.positions[:, lags[checked]] - tracks.positions[:, :1]
+    is_checked = (origin_counts > 0) & (tracks.lengths[:, None, None] > lags[None, None, checked])
+    scales = unit[:, None, None] * lags[None, None]
+    detours = length(origins[..., :dim] - came[:, None]) / scales[..., checked]
+    deviations = jnp.sqrt(jnp.maximum(means[..., dim] - length(means[..., :dim]) ** 2, 0)) / scales
+    by_neuron = [
+        jnp.broadcast_to(signs, neurons.shape),
+        log_length(jnp.sqrt(distances)),
+        jnp.log1p(memory.counts[neurons]) / 2,
+        jnp.log1p(jnp.minimum(memory.ages[neurons], _OLDEST_NEURON)) / 3,
+        jnp.sum(weights[..., 3 * dim :] * tracks.labels[:, None], axis=2),
+        (neurons[..., None] == tracks.winners[:, None, 1:4, 0]).any(axis=2),
+        is_checked[..., 1],
+    ]
+    by_lag = [
+        log_length(deviations[..., [0, len(lags) // 2, -1]]),
+        jnp.where(is_checked, log_length(detours), 0),
+    ]
+    features = jnp.concatenate([jnp.stack(by_neuron, axis=2), *by_lag], axis=2, dtype=jnp.float32)
+    fields = mismatches, means[..., :dim] / lags[None, None, :, None], counts, features
+    is_found = distances < jnp.inf
+    return [jnp.where(jnp.expand_dims(is_found, range(2, x.ndim)), x, 0) for x in fields]
+
+
+def _direction(vectors: Float[Array, "points dim"]) -> Float[Array, "points dim"]:
+    return vectors / (length(vectors)[:, None] + 1e-30)
+
+
+def _axes_along(heading: Float[Array, "points dim"]) -> Float[Array, "points dim dim"]:
     """Orthogonal axes of which the first is `heading`: a Householder reflection."""
-    identity = np.eye(heading.shape[1])
-    sign = np.where(heading[:, :1] < 0, -1, 1)
-    normal = heading / (length(heading)[:, None] + 1e-30) + sign * identity[0]
-    normal /= length(normal)[:, None]
-    return sign[..., None] * (2 * normal[:, :, None] * normal[:, None] - identity)
-
-
-def _type_indices(history: Recording, space: Space) -> Int[np.ndarray, " points"]:
-    if history.types is None:
-        return np.zeros(history.counts[-1], np.int32)
-    known = {name: index for index, name in enumerate(space.type_names, 1)}
-    indices = np.array([known.get(name, 0) for name in history.type_names], np.int32)
-    return indices[history.types[history.rows(len(history) - 1)]]
+    identity = jnp.eye(heading.shape[1], dtype=jnp.float32)
+    sign = jnp.where(heading[:, :1] < 0, jnp.float32(-1), 1)
+    normal = _direction(_direction(heading) + sign * identity[:1])
+    return sign[..., None] * (2 * normal[:, :, None] * normal[:, None] - identity[None])

@@ -69,11 +69,16 @@ def hebbian_stage(
         weights, _ = kernels.init_from_data(settings.widths, samples, settings.k, key=key)
     else:
         weights = _random_weights((feeder.space.dim, *settings.widths), key=key)
+    learner = HebbianLearner(settings.k, settings.winners, rule, settings.learning_rate)
+    state = kernels.init_state(weights, rule)
+    if jax.tree.leaves(state):  # A rule may start a sum of floats at a plain 0.
+        _, later, _ = jax.eval_shape(learner.update, weights, state, data, key)
+        state = jax.tree.map(lambda x, like: np.full(like.shape, x, like.dtype), state, later)
     return Stage(
         name="encoder",
-        learner=HebbianLearner(settings.k, settings.winners, rule, settings.learning_rate),
+        learner=learner,
         params=weights,
-        optimizer_state=kernels.init_state(weights, rule),
+        optimizer_state=state,
         data=data,
         stream=stream,
         steps=settings.steps,

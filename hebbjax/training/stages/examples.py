@@ -1,121 +1,155 @@
-"""The forecaster's training examples: moments of the recordings, described once on the host."""
+"""The forecaster's examples: single points, as a stream over a recording describes them."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
 import numpy as np
 import tqdm
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float
 from ml_collections import ConfigDict
 
 from hebbjax.data import Recording
-from hebbjax.data.recording import offsets_of
-from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
-from hebbjax.data.tracking.linking import link
-from hebbjax.data.tracking.tracks import future_positions
-from hebbjax.data.windows import history_at, spread_frames, window_starts
+from hebbjax.data.tracking.linking import measure_stride
+from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
-from hebbjax.models.forecaster import CODE_LAG
-from hebbjax.models.forecaster.motion import Motion, describe_motion, recent
-from hebbjax.training.stages.batches import FrameTable
+from hebbjax.models.forecaster.motion import Motion
+from hebbjax.models.forecaster.network import Blender
+from hebbjax.models.forecaster.stream import Stream
 
-_MOST_EXAMPLES = 6_000
-_MOST_VIEWS_OF_A_MOMENT = 4
-# How often an example keeps its labels, and has a very short or only an `observe`-long history.
-_LABELLED = 0.4
-_SHORT, _MEDIUM = 0.05, 0.45
+_MOST_VIEWS = 256
+_WATCHED_PER_EXAMPLE, _DESCRIBED_PER_EXAMPLE = 8, 2
+_LONGEST_VIEW = 1_500
+# Mixed data is also thinned, up to this many seconds between frames.
+_WIDEST_SPACING = 1.2
+# A view's traits are the fractions of its number times these, so that all mixtures occur evenly.
+_IRRATIONALS = np.sqrt([2, 3, 5, 7])
+_THREADS = 2
+_FARTHEST = 1e4
 
 
 class Examples(NamedTuple):
-    """Examples end to end, one row a point.
+    """One row for each point.
 
     Attributes:
-        frames: Each example's last frame and the one `CODE_LAG` before, as `FrameTable` has them.
-        first_rows: Where each example's rows begin.
-        moves: Each point's true displacements in strides, or NaN where they are unknown.
+        is_reversed: Whether its recording was played backward.
+        paths: Its true mean step until each lag, in its own axes, or NaN once it is gone.
     """
 
-    frames: Int[Array, "examples 2"]
-    first_rows: Int[Array, " examples"]
     motion: Motion
-    moves: Float[Array, "rows horizon dim"]
+    is_reversed: Bool[Array, " rows"]
+    paths: Float[Array, "rows lags dim"]
 
 
 def make_examples(
-    recordings: Sequence[Stored], space: Space, config: ConfigDict, most_points: int
-) -> tuple[FrameTable, Examples]:
-    """Describes evenly spread moments as users will bring them: with or without labels, and with
-    more or less history. The table holds only the frames that the examples read."""
-    horizon, rng = config.data.horizon, np.random.default_rng(config.seed)
-    moments = _choose_moments(recordings, horizon, most_points)
-    kind = rng.random(len(moments))
-    choices = [rng.integers(1, CODE_LAG + 2, len(moments)), config.data.observe]
-    lengths = np.select([kind < _SHORT, kind < _SHORT + _MEDIUM], choices, config.forecaster.memory)
-    labelled = rng.random(len(moments)) < _LABELLED
-    frames, motions, moves = [], [], []
-    excerpts: list[Recording] = []
-    with tqdm.tqdm(desc="examples", total=len(moments), disable=None, leave=False) as progress:
-        for index in np.unique(moments[:, 0]):
-            recording, own = recordings[index].load(), np.flatnonzero(moments[:, 0] == index)
-            read = np.unique((moments[own, 1:] + np.arange(-CODE_LAG, horizon + 1)).clip(0))
-            first = sum(map(len, excerpts))
-            excerpts.append(recording.unlabelled().select(read))
-            views = zip(moments[own, 1], lengths[own], labelled[own].tolist(), strict=True)
-            for frame, history, has_ids in _histories(recording, list(views), space.stride):
-                place = first + np.searchsorted(read, frame)
-                frames.append(place - np.minimum([0, CODE_LAG], len(history) - 1))
-                motions.append(describe_motion(history, space, horizon, ids_are_true=has_ids))
-                future = future_positions(recording, frame, horizon) if has_ids else np.nan
-                start = np.broadcast_to(
-                    history.frames(-1)[0][:, None], motions[-1].trails[:, 0].shape
-                )
-                moves.append(((future - start) / space.stride).astype(np.float32))
-                progress.update()
-    first_rows = offsets_of(np.array([len(rows) for rows in moves]))[:-1]
-    motion = Motion(*map(np.concatenate, zip(*motions, strict=True)))
-    del motions  # So that the pieces are gone before the device takes its copy.
-    arrays = jax.device_put((np.array(frames), first_rows, motion, np.concatenate(moves)))
-    return FrameTable.of(excerpts, space), Examples(*arrays)
+    recordings: Sequence[Stored],
+    blender: Blender,
+    config: ConfigDict,
+    most: int,
+    *,
+    varied: bool = True,
+) -> Examples:
+    """Watches each recording in several views, and keeps up to `most` of the points in all.
+
+    Views are as users bring data: with and without labels, and long or only a window. With
+    `varied`, there are more, and some are played backward or with noise.
+    """
+    usable = [recording for recording in recordings if recording.counts.any()]
+    views = config.forecaster.views if varied else 2
+    chosen = spread(np.arange(len(usable)), _MOST_VIEWS // 2)
+    views = min(views, _MOST_VIEWS // len(chosen))
+    share = -(-most // (views * len(chosen)))
+
+    def watch(number: int) -> list[Examples]:
+        rng = np.random.default_rng([config.data.split_seed, number])
+        recording, backward = usable[chosen[number // views]].load(), varied and number % 2 == 1
+        episodes = _view(recording, number, backward, varied, config, share, rng)
+        chance = _DESCRIBED_PER_EXAMPLE * share / max(1, sum(len(e.points) for e in episodes))
+        parts = [
+            _watch(e, blender, backward, chance, recording.counts.max(), rng) for e in episodes
+        ]
+        if not (found := [part for part in parts if part]):
+            return []
+        rows = jax.tree.map(lambda *x: np.concatenate(x), *found)
+        kept = rng.permutation(len(rows.paths))[:share]
+        return [jax.tree.map(lambda x: x[kept], rows)]
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        watched = threads.map(watch, range(total := views * len(chosen)), buffersize=_THREADS)
+        parts = [*itertools.chain(*tqdm.tqdm(watched, "examples", total, False, disable=None))]
+    if not parts:
+        raise InputError("no point can be followed from one frame to the next, so none is forecast")
+    return jax.tree.map(lambda *x: jax.device_put(np.concatenate(x)), *parts)
 
 
-def _choose_moments(
-    recordings: Sequence[Stored], horizon: int, most_points: int
-) -> Int[np.ndarray, "moments 2"]:
-    """A recording and a frame for each example. Small data gives each moment several times."""
+def _view(
+    recording: Recording,
+    number: int,
+    backward: bool,
+    varied: bool,
+    config: ConfigDict,
+    examples: int,
+    rng: np.random.Generator,
+) -> list[Recording]:
+    """One way of seeing a recording, as episodes that each start with an empty memory."""
+    settings, window = config.forecaster, config.data.observe + config.data.horizon
+    hiding, cutting, shaking, thinning = (0.1 + number * _IRRATIONALS) % 1
+    if config.data.mixed and recording.spacing:
+        widest = max(1, min(_WIDEST_SPACING / recording.spacing, len(recording) / (2 * window)))
+        recording = recording.resample(round(widest ** np.sqrt(thinning)) * recording.spacing)
+    affordable = _WATCHED_PER_EXAMPLE * examples // max(1, int(recording.counts.mean()))
+    length = min(len(recording), int(np.clip(affordable, 2 * window, _LONGEST_VIEW)))
+    start = rng.integers(len(recording) - length + 1)
+    recording = recording.select(slice(start, start + length))
+    if hiding < settings.unlabelled_share:
+        recording = recording.unlabelled()
+    if backward:
+        recording = recording.reversed()
+    if varied and settings.noise and shaking > 0.5:
+        deviation = settings.noise * (2 * shaking - 1) * (measure_stride([recording]) or 0)
+        noise = rng.normal(0, deviation, recording.points.shape)
+        recording = dataclasses.replace(recording, points=recording.points + noise)
+    if cutting < 1 - settings.short_share:
+        return [recording]
+    starts = spread(np.arange(0, length, window), max(1, length // (2 * window)))
+    return [recording.select(slice(first, first + window)) for first in starts]
 
-    def starts(recording: Stored) -> np.ndarray:
-        frames = window_starts(recording, 1 + horizon)
-        return frames[recording.counts[frames] > 0].repeat(_MOST_VIEWS_OF_A_MOMENT)
 
-    views, points = np.sum([(len(f := starts(r)), r.counts[f].sum()) for r in recordings], axis=0)
-    if not views:
-        raise InputError(f"too few frames: no frame that holds points has {horizon} more after it")
-    most = int(np.clip(most_points / (points / views), 1, _MOST_EXAMPLES))
-    return spread_frames(recordings, starts, most)
-
-
-def _histories(
-    recording: Recording, views: Sequence[tuple[int, int, bool]], stride: float
-) -> Iterator[tuple[int, Recording, bool]]:
-    """Each view's frame, history, and whether its ids are true. No frame is linked twice."""
-    needed = np.zeros(len(recording), bool)
-    for frame, length, labelled in views:
-        history = recent(history_at(recording, frame, length))
-        if labelled and recording.ids is not None:
-            yield frame, history, True
-        else:
-            needed[frame + 1 - len(history) : frame + 1] = True
-    if not needed.any():
-        return
-    linked, place = link(recording.select(needed), stride), np.cumsum(needed) - 1
-    for frame, length, labelled in views:
-        if not labelled or recording.ids is None:
-            history = recent(history_at(linked, int(place[frame]), length))
-            yield (
-                frame,
-                history if labelled else dataclasses.replace(history, owners=None, types=None),
-                False,
-            )
+def _watch(
+    episode: Recording,
+    blender: Blender,
+    backward: bool,
+    chance: float,
+    capacity: int,
+    rng: np.random.Generator,
+) -> Examples | None:
+    """Describes each frame with the given chance. A point's future is where its track leads."""
+    live, lags, gone = Stream(blender, None, capacity=capacity), blender.settings.lags, -1
+    successors = np.full(len(episode.points) + 1, gone)
+    motions, rows, phase = [], [], rng.random()
+    for frame in live.watch(episode):
+        links, first = live.links(), episode.offsets[frame]
+        linked = np.flatnonzero(links >= 0)
+        successors[episode.offsets[frame - 1] + links[linked]] = first + linked
+        if int(phase + chance * (frame + 1)) > int(phase + chance * frame):
+            motion, order = live.describe()
+            motions.append(motion)
+            rows.append(first + order)
+    if not motions:
+        return None
+    motion, chain = Motion(*map(np.concatenate, zip(*motions, strict=True))), [np.concatenate(rows)]
+    while len(chain) <= lags[-1]:
+        chain.append(successors[chain[-1]])
+    points = np.vstack([episode.points, np.full((1, episode.dim), np.nan)])
+    moves = points[np.stack(chain, axis=1)[:, lags]] - points[chain[0], None]
+    squared_units = np.sum(motion.axes[:, 0].astype(float) ** 2, axis=1)
+    kept = np.flatnonzero((chain[1] != gone) & (squared_units > 0))
+    paths = moves[kept] @ motion.axes[kept].mT / squared_units[kept, None, None] / lags[:, None]
+    # Half precision halves the memory. Only far neighbours reach its limit, and those are squashed.
+    fields = (x[kept].clip(-_FARTHEST, _FARTHEST).astype(np.float16) for x in motion)
+    examples = Examples(Motion(*fields), np.full(len(kept), backward), paths.astype(np.float32))
+    return examples if len(kept) else None

@@ -1,188 +1,128 @@
-"""Training the forecaster."""
+"""Training the forecaster's network. Its memory needs no training: it learns as it watches."""
 
 import dataclasses
-import functools
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from hebbjax import kernels
-from hebbjax.data.stored import Stored
-from hebbjax.models.decoder import stack_slots
-from hebbjax.models.forecaster import ForecastNetwork, build_network
-from hebbjax.training.stages.batches import FrameTable, Sampler
+from hebbjax.models.forecaster.network import Blender, build_blender
 from hebbjax.training.stages.descent import AdamLearner
 from hebbjax.training.stages.examples import Examples, make_examples
 from hebbjax.training.stages.stage import Setup, Stage
 
-_VALIDATION_POINTS = 10_000
-_SCORED_STEPS = 5
+_POINTS_PER_BATCH_ITEM = 32
+_VALIDATION_POINTS = 8_000
+_WARM_UP_SHARE = 0.03
 _RESCALING = 0.2
-# Errors grow with the step about this fast, so dividing by it lets every step count.
-_CHAMFER_GROWTH, _DISTANCE_GROWTH = 1.3, 0.7
+# A mean step's error shrinks with the lag about this fast, so this lets every lag count alike.
+_LAG_POWER = 0.4
+_FINAL_ERROR_WEIGHT = 0.7
+# Every future is drawn a little toward the truth, so that none is left untrained.
+_ALL_FUTURES_WEIGHT, _LIKELIHOOD_WEIGHT = 0.01, 0.01
 
-
-class _Part(NamedTuple):
-    frames: FrameTable
-    examples: Examples
-    sampler: Sampler
-    weights: kernels.Weights
-
-
-class _Data(NamedTuple):
-    train: _Part
-    validation: _Part
-    key: PRNGKeyArray
+type _Data = tuple[Examples, Examples, PRNGKeyArray]
 
 
 @dataclasses.dataclass(frozen=True)
 class ForecastLearner(AdamLearner):
-    """Learns from the Chamfer loss and, where ids are true, from each point's own distance."""
+    """Learns each point's own path. Of its several futures, only the best one learns.
 
-    network: ForecastNetwork
-    trains_encoder: bool
+    Attributes:
+        knee: The error in strides below which the loss is its square, and above which its size.
+    """
+
+    blender: Blender
     steps: int
+    batch_size: int
     weight_decay: float
-    track_weight: float
-    horizon: int
-    stride: float
+    knee: float
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
-        schedule = optax.cosine_decay_schedule(self.learning_rate, max(1, self.steps))
+        warm_up = 1 + int(_WARM_UP_SHARE * self.steps)
+        rate = optax.warmup_cosine_decay_schedule(0, self.learning_rate, warm_up, self.steps + 2)
         return optax.chain(
-            optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=self.weight_decay)
+            optax.clip_by_global_norm(1.0), optax.adamw(rate, weight_decay=self.weight_decay)
         )
 
     def init(self, data: _Data) -> PyTree:
-        part, key = data.train, data.key
-        inputs, rows = _gather(part, part.sampler.draw(key))
-        stretch = jnp.ones((self.network.members, len(rows), part.frames.dim))
-        network = self.network.init(key, part.weights, *inputs, stretch, jnp.ones(1, int))
-        return {"network": network} | ({"encoder": part.weights} if self.trains_encoder else {})
+        motion, is_reversed, _ = _rows(data[0], jnp.arange(1))
+        return self.blender.init(data[2], motion, is_reversed)
 
     def loss(self, params: PyTree, data: _Data, key: PRNGKeyArray) -> Array:
-        return self._batch_loss(params, data.train, key, training=True)
+        row_key, stretch_key, dropout_key = jax.random.split(key, 3)
+        rows = jax.random.randint(row_key, (self.batch_size,), 0, len(data[0].paths))
+        batch = _stretched(_rows(data[0], kernels.across_devices(rows)), stretch_key)
+        return sum(self._losses(params, batch, {"dropout": dropout_key}), jnp.float32(0))
 
     def validate(self, params: PyTree, data: _Data) -> dict[str, Array]:
-        loss = functools.partial(self._batch_loss, params, data.validation, training=False)
-        return {"loss": jax.lax.map(loss, jax.random.split(data.key, 16)).mean()}
+        path, futures = self._losses(params, _rows(data[1], jnp.arange(len(data[1].paths))), {})
+        return {"loss": path + futures, "path_loss": path}
 
-    def _batch_loss(self, params: PyTree, part: _Part, key: PRNGKeyArray, training: bool) -> Array:
-        batch_key, step_key, stretch_key, scene_key, dropout_key = jax.random.split(key, 5)
-        batch, steps = part.sampler.draw(batch_key), _draw_steps(self.horizon, step_key)
-        (scenes, *inputs), rows = _gather(part, batch)
-        shape = self.network.members, len(rows), part.frames.dim
-        moves: PyTree = self.network.apply(
-            params["network"],
-            params.get("encoder", part.weights),
-            _relocate(scenes, scene_key) if training else scenes,
-            *inputs,
-            _stretch(shape, _RESCALING * training, stretch_key),
-            steps,
-            rngs={"dropout": dropout_key} if training else {},
-        )
-        errors = functools.partial(_errors, part, batch, rows, steps, self.stride)
-        chamfer, distance = jax.vmap(errors)(moves if training else moves.mean(0, keepdims=True))
-        return jnp.mean(
-            chamfer.mean(axis=(0, 1)) / steps**_CHAMFER_GROWTH
-            + self.track_weight * distance.mean(axis=(0, 1)) / steps**_DISTANCE_GROWTH
+    def _losses(
+        self, params: PyTree, batch: Examples, rngs: dict[str, PRNGKeyArray]
+    ) -> tuple[Float[Array, ""], Float[Array, ""]]:
+        """That of the single path, and that of the futures."""
+        outlook: PyTree = self.blender.apply(params, *batch[:2], rngs=rngs)
+        path, futures, logits = outlook
+        lags = self.blender.settings.lags.astype(np.float32)[None]
+        truth, strides = jnp.nan_to_num(batch.paths), batch.motion.pace[:, None]
+        strides *= ~jnp.isnan(batch.paths[..., 0])
+        squares = _squared_length(path - truth) * (strides * lags**_LAG_POWER) ** 2
+        path_loss = jnp.mean(jnp.sqrt(squares + self.knee**2) - self.knee)
+
+        errors = jnp.sqrt(_squared_length(futures - truth[:, None]) + 1e-6)
+        errors *= (strides * lags / lags.max())[:, None]
+        spans = np.diff(lags, prepend=0) / lags.max()
+        mean_errors = jnp.sum(errors * spans[None].astype(np.float32), axis=2)
+        surprise = optax.softmax_cross_entropy_with_integer_labels(logits, mean_errors.argmin(1))
+        return path_loss, jnp.mean(
+            mean_errors.min(axis=1)
+            + _FINAL_ERROR_WEIGHT * errors[..., -1].min(axis=1)
+            + _ALL_FUTURES_WEIGHT * mean_errors.mean(axis=1)
+            + _LIKELIHOOD_WEIGHT * surprise
         )
 
 
 def forecaster_stage(setup: Setup) -> Stage:
-    config, feeder, weights = setup.config, setup.feeder, setup.params["encoder"]
-    settings, space = config.forecaster, feeder.space
-
-    def part(recordings: Sequence[Stored], most_points: int) -> _Part:
-        table, examples = make_examples(recordings, space, config, most_points)
-        sizes = table.counts[np.asarray(examples.frames)[:, 0]]
-        sampler = Sampler.of(np.arange(len(sizes)), sizes, settings.batch_size)
-        return _Part(table, examples, sampler, jax.device_put(weights))
-
+    config, settings, feeder = setup.config, setup.config.forecaster, setup.feeder
     learner = ForecastLearner(
         learning_rate=settings.learning_rate,
-        network=build_network(config, space),
-        trains_encoder=settings.code == "backprop",
+        blender=build_blender(config, feeder.space.dim),
         steps=settings.steps,
+        batch_size=_POINTS_PER_BATCH_ITEM * settings.batch_size,
         weight_decay=settings.weight_decay,
-        track_weight=settings.track_weight,
-        horizon=config.data.horizon,
-        stride=space.stride / space.scale,
+        knee=settings.knee,
     )
-    train = part(feeder.train, settings.example_points)
-    data = _Data(train, part(feeder.validation, _VALIDATION_POINTS), setup.key)
-    return learner.stage("forecaster", settings, data, keep_best=False)
+    train = make_examples(feeder.train, learner.blender, config, settings.example_points)
+    most = min(_VALIDATION_POINTS, settings.example_points)
+    validation = make_examples(feeder.validation, learner.blender, config, most, varied=False)
+    return learner.stage("forecaster", settings, (train, validation, setup.key), keep_best=False)
 
 
-def _gather(
-    part: _Part, batch: Int[Array, " batch"]
-) -> tuple[tuple[PyTree, ...], Int[Array, " rows"]]:
-    """The network's inputs and their rows. A slot's spare rows are the next example's, unscored."""
-    capacities = part.sampler.capacities
-    slots = np.repeat(np.arange(len(capacities)), capacities)
-    rows = part.examples.first_rows[batch][slots] + np.concatenate(list(map(np.arange, capacities)))
-    rows = kernels.across_devices(rows)
-    motion = jax.tree.map(lambda array: array.at[rows].get(mode="clip"), part.examples.motion)
-    return (*part.frames.padded(part.examples.frames[batch]), motion, slots), rows
+def _rows(examples: Examples, rows: Array) -> Examples:
+    motion, *rest = jax.tree.map(lambda array: array[rows], examples)
+    return Examples(jax.tree.map(lambda array: array.astype(jnp.float32), motion), *rest)
 
 
-def _errors(
-    part: _Part,
-    batch: Int[Array, " batch"],
-    rows: Int[Array, " rows"],
-    steps: Int[Array, " steps"],
-    stride: float,
-    moves: Float[Array, "rows steps dim"],
-) -> tuple[Float[Array, "batch steps"], Float[Array, "batch steps"]]:
-    """The Chamfer loss, and the mean distance from each point's own position, both in strides."""
-    capacities, frames = part.sampler.capacities, part.examples.frames[batch, :1]
-    last, mask = (array[:, :, : max(capacities)] for array in part.frames.padded(frames))
-    truth, truth_mask = part.frames.padded(frames + steps[None])
-    forecast = last + stride * _by_example(moves, capacities)
-    sets = forecast, truth, mask.repeat(len(steps), axis=1), truth_mask
-    chamfer = kernels.chamfer(*(array.reshape(-1, *array.shape[2:]) for array in sets))
+def _stretched(batch: Examples, key: PRNGKeyArray) -> Examples:
+    """Rescales each point's surroundings a little, and mirrors half of them."""
+    (mirror_key, scale_key), (rows, _, dim) = jax.random.split(key), batch.paths.shape
+    mirror = jax.random.rademacher(mirror_key, (rows, 1), jnp.float32)
+    scale = jnp.exp(_RESCALING * jax.random.normal(scale_key, (rows, 1), jnp.float32))
+    factors = scale * jnp.where(jnp.arange(dim)[None] == 1, mirror, 1)
 
-    true_moves = part.examples.moves.at[rows].get(mode="clip")[:, steps - 1]
-    known = ~jnp.isnan(true_moves[..., 0])
-    misses = optax.safe_norm(moves - jnp.nan_to_num(true_moves), 1e-3, axis=2) * known
-    distance = jnp.mean(_by_example(misses, capacities), axis=2, where=mask)
-    return chamfer.reshape(distance.shape) / stride**2, distance
+    def stretch(vectors: Array) -> Array:
+        return vectors * jnp.expand_dims(factors, range(1, vectors.ndim - 1))
+
+    names = "steps", "neighbours", "mismatches", "paths"
+    motion = batch.motion._replace(**{name: stretch(getattr(batch.motion, name)) for name in names})
+    return batch._replace(motion=motion, paths=stretch(batch.paths))
 
 
-def _by_example(
-    rows: Float[Array, "rows steps *value"], capacities: tuple[int, ...]
-) -> Float[Array, "batch steps points *value"]:
-    return stack_slots(rows, capacities)[:, 0].swapaxes(1, 2)
-
-
-def _draw_steps(horizon: int, key: PRNGKeyArray) -> Int[Array, " steps"]:
-    """A few forecast steps, from 1, with the first ones the most likely."""
-    quantiles = (jnp.arange(_SCORED_STEPS) + jax.random.uniform(key)) / _SCORED_STEPS
-    return jnp.clip((2 * ((horizon + 2) / 2) ** quantiles).astype(jnp.int32) - 1, 1, horizon)
-
-
-def _relocate(
-    scenes: Float[Array, "batch 2 points dim"], key: PRNGKeyArray
-) -> Float[Array, "batch 2 points dim"]:
-    """Mirrors and shifts half of the scenes, so that a code from another map does not mislead."""
-    choice_key, mirror_key, shift_key = jax.random.split(key, 3)
-    shape = len(scenes), 1, 1, scenes.shape[3]
-    mirrored = jnp.where(jax.random.bernoulli(mirror_key, shape=shape), 1 - scenes, scenes)
-    moved = mirrored + jax.random.uniform(shift_key, shape, minval=-0.25, maxval=0.25)
-    return jnp.where(jax.random.bernoulli(choice_key, shape=(*shape[:3], 1)), moved, scenes)
-
-
-def _stretch(
-    shape: tuple[int, int, int], spread: float, key: PRNGKeyArray
-) -> Float[Array, "members rows dim"]:
-    """Rescales each point's surroundings, and mirrors half of them."""
-    mirror_key, scale_key = jax.random.split(key)
-    mirror = jax.random.rademacher(mirror_key, (*shape[:2], 1), jnp.float32)
-    scale = jnp.exp(spread * jax.random.normal(scale_key, mirror.shape))
-    return scale * jnp.where(jnp.arange(shape[2])[None, None] == 1, mirror, 1)
+def _squared_length(vectors: Float[Array, "*n dim"]) -> Float[Array, "*n"]:
+    return jnp.sum(vectors**2, axis=-1)

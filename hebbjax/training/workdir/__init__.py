@@ -54,6 +54,8 @@ def read_run(workdir: Path) -> Description:
         )
     if version == 1:
         run["config"]["encoder"] |= {"winners": "distance", "data_share": 1.0}
+    if version <= 2 and run["config"]["model"] == "forecaster":
+        run["config"]["model"] = "trails"
     return run
 
 
@@ -188,7 +190,7 @@ def save_test_recordings(workdir: Path, test: Sequence[Stored]) -> None:
 
 def load_test_recordings(workdir: Path) -> list[Stored]:
     if not (workdir / TEST).is_dir():
-        raise InputError(f"{workdir} no longer holds its test frames; name others with --data")
+        raise InputError(f"{workdir} holds no test frames; name some with --data")
     names = [part["name"] for part in read_run(workdir)["split"]["test"]]
     files = open_recordings([workdir / TEST / f"{index}.npz" for index in range(len(names))])
     return [dataclasses.replace(file, name=name) for file, name in zip(files, names, strict=True)]
@@ -218,8 +220,10 @@ def first_difference(old: Description, new: Description) -> str:
     if old.get("explicit_split") != new.get("explicit_split"):
         return "its test or validation data differs"
     settings = settings_in_use(old["config"])
+    if new.get("custom_rule"):  # It is known by what it does, whatever it is now called.
+        del settings["encoder.rule"]
     for name, value in settings_in_use(new["config"]).items():
-        if settings.get(name) != value:
+        if settings.get(name, value) != value:  # A setting may be newer than the run.
             return f"its config.{name} is {settings.get(name)}, not {value}"
     if [data["digest"] for data in old["data"]] != [data["digest"] for data in new["data"]]:
         return f"its data differs: {', '.join(data['name'] for data in old['data'][:5])}"

@@ -7,7 +7,7 @@ import hebbjax
 from hebbjax import Recording
 from hebbjax.data.space import Space
 from hebbjax.models import forecaster
-from hebbjax.models.forecaster.motion import describe_motion, recent
+from hebbjax.models.trails.motion import describe_motion, recent
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from hebbjax.models.forecaster.motion import Motion
+from hebbjax.models.trails.motion import Motion
 
 _KNOTS = 5
 _SIDE_WIDTH = 32

@@ -1,0 +1,154 @@
+"""A Hebbian memory: one competitive layer that learns, as it watches, what follows each input.
+
+An instar moves each winner toward its inputs, an outstar moves its outputs toward what happened,
+and inputs that no neuron is near take over the least used ones. No rule needs a gradient.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from hebbjax.kernels._cpu.arrays import add_up
+from hebbjax.kernels._forms import Form, in_best_form
+
+# A mean over at most this many observations keeps adapting.
+_LONGEST_MEAN = 30.0
+_USAGE_STEPS = 300
+
+
+class Memory(NamedTuple):
+    """Its size never changes. A neuron whose count is 0 is free.
+
+    Attributes:
+        weights: Each neuron's mean input.
+        counts: How many inputs that mean is over.
+        outputs: Each neuron's mean target in each of several slots, such as steps ahead.
+        output_counts: How many targets each of those means is over.
+        usage: A fading count of each neuron's wins.
+        ages: How many steps of `instar` each neuron has had since it was recruited.
+    """
+
+    weights: Float[Array, "neurons inputs"]
+    counts: Float[Array, " neurons"]
+    outputs: Float[Array, "neurons slots outputs"]
+    output_counts: Float[Array, "neurons slots"]
+    usage: Float[Array, " neurons"]
+    ages: Int[Array, " neurons"]
+
+
+class Matches(NamedTuple):
+    """Each query's winners, nearest first. Where there are too few, the distance is infinite."""
+
+    indices: Int[Array, "queries k"]
+    squared_distances: Float[Array, "queries k"]
+
+
+def init_memory(neurons: int, inputs: int, slots: int, outputs: int) -> Memory:
+    """A memory in which every neuron is free."""
+    shapes = (inputs,), (), (slots, outputs), (slots,), ()
+    weights, counts, means, mean_counts, usage = (
+        jnp.zeros((neurons, *shape), jnp.float32) for shape in shapes
+    )
+    return Memory(weights, counts, means, mean_counts, usage, jnp.zeros(neurons, jnp.int32))
+
+
+def nearest(
+    queries: Float[Array, "queries dim"],
+    keys: Float[Array, "keys dim"],
+    usable: Bool[Array, " keys"],
+    k: int,
+) -> Matches:
+    """k-WTA: each query's k nearest usable keys, found in a fixed amount of memory."""
+
+    def search_in(form: Form) -> Array:
+        by_axis = form.stored(jnp.where(usable[None], keys.T, jnp.inf))
+
+        def search(rows: Array) -> Array:
+            offsets = (rows[:, axis, None] - key[None] for axis, key in enumerate(by_axis))
+            return form.k_winners(add_up(offset**2 for offset in offsets), k)
+
+        return form.map_in_chunks(search, queries, most_items=form.most_points(len(keys)))
+
+    indices = in_best_form(search_in)
+    offsets = queries[:, None] - keys[indices]
+    distances = add_up(offset**2 for offset in jnp.unstack(offsets, axis=2))
+    return Matches(indices, jnp.where(usable[indices], distances, jnp.inf))
+
+
+def recruit(
+    memory: Memory,
+    inputs: Float[Array, "points inputs"],
+    novelty: Float[Array, " points"],
+    most: int,
+) -> tuple[Memory, Int[Array, " points"]]:
+    """Gives the least used neurons to the `most` inputs of the highest novelty, if that is over 0.
+
+    Returns:
+        The memory, and each input's new neuron or -1.
+    """
+    most, nowhere = min(most, len(inputs), len(memory.counts)), len(memory.counts)
+    scores, chosen = lax.top_k(novelty, most)
+    neurons = jnp.where(scores > 0, lax.top_k(-memory.usage, most)[1], nowhere)
+    fresh = inputs[chosen], 1, 0, 0, 1, 0
+    fields = (old.at[neurons].set(new, mode="drop") for old, new in zip(memory, fresh, strict=True))
+    given = jnp.full(len(inputs), -1, jnp.int32).at[chosen].set(jnp.where(scores > 0, neurons, -1))
+    return Memory(*fields), given
+
+
+def instar(
+    memory: Memory,
+    inputs: Float[Array, "points inputs"],
+    winners: Int[Array, " points"],
+    strengths: Float[Array, " points"],
+) -> Memory:
+    """Moves each winner's weights to the running mean of its inputs. Each input counts as a win.
+
+    Args:
+        winners: Each input's neuron, or -1 for none.
+        strengths: How much each input weighs in the mean.
+    """
+    neurons = jnp.where(winners < 0, len(memory.counts), winners)
+    weights, counts = _running_mean(memory.weights, memory.counts, neurons, strengths, inputs)
+    usage = ((1 - 1 / _USAGE_STEPS) * memory.usage).at[neurons].add(1, mode="drop")
+    return memory._replace(weights=weights, counts=counts, usage=usage, ages=memory.ages + 1)
+
+
+def outstar(
+    memory: Memory,
+    targets: Float[Array, "points slots outputs"],
+    winners: Int[Array, "points slots k"],
+    strengths: Float[Array, "points slots k"],
+) -> Memory:
+    """Moves each winner's output in each slot to the running mean of its targets."""
+    neurons, slots, outputs = memory.outputs.shape
+    cells = winners * slots + jnp.arange(slots, dtype=jnp.int32)[None, :, None]
+    means, counts = _running_mean(
+        memory.outputs.reshape(-1, outputs),
+        memory.output_counts.ravel(),
+        jnp.where(strengths > 0, cells, neurons * slots).ravel(),
+        strengths.ravel(),
+        targets.repeat(winners.shape[2], axis=1).reshape(-1, outputs),
+    )
+    return memory._replace(
+        outputs=means.reshape(neurons, slots, outputs), output_counts=counts.reshape(neurons, slots)
+    )
+
+
+def _running_mean(
+    means: Float[Array, "cells size"],
+    counts: Float[Array, " cells"],
+    cells: Int[Array, " values"],
+    strengths: Float[Array, " values"],
+    values: Float[Array, "values size"],
+) -> tuple[Float[Array, "cells size"], Float[Array, " cells"]]:
+    """All values enter at once, so their order does not matter. Cells past the end are dropped."""
+    weighted = strengths[:, None] * jnp.pad(values, ((0, 0), (0, 1)), constant_values=1)
+    sums = (
+        jnp.zeros((len(means), weighted.shape[1]), means.dtype).at[cells].add(weighted, mode="drop")
+    )
+    totals, added = sums[:, :-1], sums[:, -1:]
+    counted = counts[:, None] + added
+    moved = means + (totals - added * means) / jnp.where(counted > 0, counted, 1)
+    return moved, jnp.minimum(counted[:, 0], _LONGEST_MEAN)

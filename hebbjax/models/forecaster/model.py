@@ -1,0 +1,97 @@
+"""The trained forecaster."""
+
+import collections
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from hebbjax.data import Recording
+from hebbjax.data.checks import MAX_POINTS_PER_FRAME
+from hebbjax.data.sources import DataFrame
+from hebbjax.models.forecaster.network import FUTURES, build_blender
+from hebbjax.models.forecaster.stream import Stream
+from hebbjax.models.model import Forecast, Frames, Model, PointSets, Request, check_count
+
+
+class Forecaster(Model):
+    """Row i of every forecast frame is row i of the last frame seen."""
+
+    follows_points = True
+    streams = True
+
+    @property
+    def memory(self) -> int:
+        return self.config.forecaster.memory
+
+    def stream(self, points: int | None = None) -> Stream:
+        """A new scene, to be shown one frame at a time.
+
+        Args:
+            points: The most that a frame will hold. With it, everything is compiled now, and not
+                at first use and again whenever the frames double in size.
+
+        Example:
+            >>> import hebbjax
+            >>> live = hebbjax.load().stream()
+            >>> for time in range(10):
+            ...     live.observe([[time, 0], [5, 2 * time]])
+            >>> live.predict(steps=3)[-1].shape
+            (2, 2)
+        """
+        if points is not None:
+            check_count(points, "points", MAX_POINTS_PER_FRAME)
+            trial = self._stream(points)
+            trial.observe(np.zeros((1, self.space.dim)))
+            trial.predict(self.config.data.horizon + 1)
+            trial.sample(1)
+        return self._stream(points or 0)
+
+    def watched(self, history: Recording) -> Stream:
+        """A stream that has been shown all of a checked history."""
+        live = self._stream(history.counts.max())
+        collections.deque(live.watch(history), maxlen=0)
+        return live
+
+    def sample(
+        self,
+        frames: Frames | Recording | DataFrame,
+        steps: int = 12,
+        samples: int = FUTURES,
+        *,
+        ids: Frames | None = None,
+        owners: Frames | None = None,
+        types: Frames | None = None,
+        seed: int = 0,
+    ) -> Float[np.ndarray, "samples steps points dim"]:
+        """Distinct futures for each point of the last frame. The arguments are as for `predict`."""
+        recording = self._read(frames, ids=ids, owners=owners, types=types)
+        return self.watched(self.history_at(recording, -1)).sample(steps, samples, seed)
+
+    def history_at(self, recording: Recording, frame: int, most: int | None = None) -> Recording:
+        """A gap ends the tracks, but what was learned of the place before it still holds."""
+        end = frame % len(recording) + 1
+        return recording.select(slice(max(0, end - (most or self.memory)), end))
+
+    def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> PointSets:
+        return self.watched(history).predict(len(counts))
+
+    def forecast_along(
+        self, recording: Recording, requests: Sequence[Request], history: int | None = None
+    ) -> Iterator[Forecast]:
+        """One pass over the recording serves every request that may read all of its past."""
+        capacity = recording.counts.max()
+        whole = self._stream(capacity)
+        frames, seen = whole.watch(recording), -1
+        for frame, counts, seed, samples in requests:
+            live = whole
+            if history and frame >= history:
+                live = self._stream(capacity)
+                collections.deque(live.watch(self.history_at(recording, frame, history)), maxlen=0)
+            while live is whole and seen < frame:
+                seen = next(frames)
+            yield live.forecast(len(counts), samples, seed)
+
+    def _stream(self, capacity: int) -> Stream:
+        blender = build_blender(self.config, self.space.dim)
+        return Stream(blender, self.params["forecaster"], self.space.labels, int(capacity))
