@@ -2,6 +2,7 @@
 
 from hebbjax.kernels._chamfer import chamfer, chamfer_per_point
 from hebbjax.kernels._convolution import Convolution, direct_convolution, tiled_convolution
+from hebbjax.kernels._cpu.arrays import short_sum
 from hebbjax.kernels._devices import BATCH_AXIS, across_devices
 from hebbjax.kernels._encoder import Weights, encode, encode_dense, init_weights, k_winners
 from hebbjax.kernels._hebbian import (
@@ -42,5 +43,6 @@ __all__ = [
     "respond",
     "rule_step",
     "settling_step",
+    "short_sum",
     "tiled_convolution",
 ]

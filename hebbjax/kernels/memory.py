@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from hebbjax.kernels._cpu.arrays import add_up
+from hebbjax.kernels._cpu.arrays import add_up, short_sum
 from hebbjax.kernels._forms import Form, in_best_form
 
 # A mean over at most this many observations keeps adapting.
@@ -72,8 +72,7 @@ def nearest(
         return form.map_in_chunks(search, queries, most_items=form.most_points(len(keys)))
 
     indices = in_best_form(search_in)
-    offsets = queries[:, None] - keys[indices]
-    distances = add_up(offset**2 for offset in jnp.unstack(offsets, axis=2))
+    distances = short_sum((queries[:, None] - keys[indices]) ** 2)
     return Matches(indices, jnp.where(usable[indices], distances, jnp.inf))
 
 

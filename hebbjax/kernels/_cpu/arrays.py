@@ -37,6 +37,11 @@ def add_up(terms: Iterable[Array]) -> Array:
     return functools.reduce(operator.add, terms)
 
 
+def short_sum(values: Array, axis: int = -1) -> Array:
+    """`values.sum(axis)` for a short axis, written out."""
+    return add_up(jnp.unstack(values, axis=axis))
+
+
 def min_over_columns(
     value: Callable[..., Array], *tables: Shaped[Array, "#rows columns"]
 ) -> Shaped[Array, " rows"]:

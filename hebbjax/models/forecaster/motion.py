@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from hebbjax.kernels import short_sum
 from hebbjax.kernels.memory import Matches, nearest
 from hebbjax.models.forecaster.scene import LEAST_PAST, Scene, Settings
 
@@ -60,7 +61,7 @@ def describe(settings: Settings, scene: Scene, ids_are_true: Bool[ArrayLike, ""]
     is_there = gaps[..., None] < jnp.inf
     neighbours = jnp.stack([here[others] - here[:, None], steps[others, 0], means[others, 0]], 2)
     neighbours = jnp.where(is_there[..., None], neighbours, 0)
-    alike = jnp.sum(tracks.labels[others] * tracks.labels[:, None], axis=2)
+    alike = short_sum(tracks.labels[others] * tracks.labels[:, None])
     neighbour_features = jnp.stack([jnp.ones_like(alike), alike, known[others, 0] > 0], axis=2)
 
     squares = length(steps[:, :3] / stride) ** 2
@@ -72,9 +73,7 @@ def describe(settings: Settings, scene: Scene, ids_are_true: Bool[ArrayLike, ""]
 
     def local(vectors: Array) -> Array:
         rows = jnp.expand_dims(axes / unit[:, None, None], range(1, vectors.ndim - 1))
-        return sum(rows[..., i] * vectors[..., i, None] for i in range(1, settings.dim)) + (
-            rows[..., 0] * vectors[..., :1]
-        )
+        return short_sum(rows * vectors[..., None, :])
 
     steps = local(jnp.concatenate([steps, means], axis=1))
     walked = jnp.cumsum(length(steps[:, :RECENT_STEPS]), axis=1)[:, spans[:2] - 1]
@@ -103,8 +102,7 @@ def describe(settings: Settings, scene: Scene, ids_are_true: Bool[ArrayLike, ""]
 
 
 def length(vectors: Float[Array, "*n dim"]) -> Float[Array, "*n"]:
-    # Written out, since a CPU is slow to reduce a short last axis.
-    return jnp.sqrt(functools.reduce(jnp.add, (x**2 for x in jnp.unstack(vectors, axis=-1))))
+    return jnp.sqrt(short_sum(vectors**2))
 
 
 def log_length(lengths: Float[Array, "*n"]) -> Float[Array, "*n"]:
@@ -149,7 +147,7 @@ def _recall(settings: Settings, scene: Scene, unit: Float[Array, " points"]) -> 
         log_length(jnp.sqrt(distances)),
         jnp.log1p(memory.counts[neurons]) / 2,
         jnp.log1p(jnp.minimum(memory.ages[neurons], _OLDEST_NEURON)) / 3,
-        jnp.sum(weights[..., 3 * dim :] * tracks.labels[:, None], axis=2),
+        short_sum(weights[..., 3 * dim :] * tracks.labels[:, None]),
         (neurons[..., None] == tracks.winners[:, None, 1:4, 0]).any(axis=2),
         is_checked[..., 1],
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, PyTree
 from ml_collections import ConfigDict
 
+from hebbjax.kernels import short_sum
 from hebbjax.models.forecaster.motion import RECENT_STEPS, Motion, describe, length, log_length
 from hebbjax.models.forecaster.scene import Scene, Settings
 
@@ -60,8 +61,8 @@ class Blender(nn.Module):
             + (1 + gains[2]) * flock[:, None]
         )
         shares = _odds(trust + gains[3].mT - _DISTRUST) * (motion.path_counts > 0)
-        recalled = _sum_over_items(shares[..., None] * paths)
-        path = (course + recalled) / (1 + _sum_over_items(shares))[..., None] + 0.3 * correction
+        recalled = short_sum(shares[..., None] * paths, 1)
+        path = (course + recalled) / (1 + short_sum(shares, 1))[..., None] + 0.3 * correction
         return Outlook(path, *self._futures(hidden, jax.lax.stop_gradient(path)))
 
     def _attend_to_neighbours(self, motion: Motion, own: Array) -> tuple[Array, Array]:
@@ -74,7 +75,7 @@ class Blender(nn.Module):
         is_there = motion.neighbour_features[..., :1]
         differences = _squash(steps, 4) - motion.steps[:, :1]
         flock = _weighted_mean(differences, _odds(trust - _DISTRUST) * is_there)
-        return flock, _sum_over_items(hidden * nn.sigmoid(salience) * is_there) / 2
+        return flock, short_sum(hidden * nn.sigmoid(salience) * is_there, 1) / 2
 
     def _attend_to_paths(self, motion: Motion, own: Array) -> tuple[Array, Array, Array]:
         """The recalled paths fitted to the point, its trust in each at each lag, and a summary."""
@@ -152,10 +153,6 @@ def _odds(logits: Array) -> Array:
     return jnp.exp(jnp.minimum(logits, _LARGEST_LOGIT))
 
 
-def _sum_over_items(values: Array) -> Array:
-    return values.sum(axis=1)
-
-
 def _weighted_mean(values: Array, weights: Array) -> Array:
     """The mean over items, beside a zero of weight 1, so that there need be none."""
-    return _sum_over_items(values * weights) / (1 + _sum_over_items(weights))
+    return short_sum(values * weights, 1) / (1 + short_sum(weights, 1))

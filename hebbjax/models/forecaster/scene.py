@@ -12,6 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from ml_collections import ConfigDict
 
 from hebbjax.kernels import memory as hebbian
+from hebbjax.kernels import short_sum
 from hebbjax.models.forecaster import linking
 
 LABEL_SIZE = 4
@@ -233,7 +234,7 @@ def _learn_outputs(settings: Settings, scene: Scene) -> Scene:
     tracks, lags = scene.tracks, settings.lags
     moves = tracks.positions[:, :1] - tracks.positions[:, lags]
     moves = jnp.concatenate([moves, -moves], axis=1)
-    targets = jnp.concatenate([moves, jnp.sum(moves**2, axis=2, keepdims=True)], axis=2)
+    targets = jnp.concatenate([moves, short_sum(moves**2)[..., None]], axis=2)
     frames_ago = np.concatenate([lags, np.zeros_like(lags)])
     winners = tracks.winners[:, frames_ago]
     is_same_neuron = scene.memory.ages[winners] > frames_ago[None, :, None]

@@ -72,10 +72,10 @@ class ForecastLearner(AdamLearner):
         lags = self.blender.settings.lags.astype(np.float32)[None]
         truth, strides = jnp.nan_to_num(batch.paths), batch.motion.pace[:, None]
         strides *= ~jnp.isnan(batch.paths[..., 0])
-        squares = _squared_length(path - truth) * (strides * lags**_LAG_POWER) ** 2
+        squares = kernels.short_sum((path - truth) ** 2) * (strides * lags**_LAG_POWER) ** 2
         path_loss = jnp.mean(jnp.sqrt(squares + self.knee**2) - self.knee)
 
-        errors = jnp.sqrt(_squared_length(futures - truth[:, None]) + 1e-6)
+        errors = jnp.sqrt(kernels.short_sum((futures - truth[:, None]) ** 2) + 1e-6)
         errors *= (strides * lags / lags.max())[:, None]
         spans = np.diff(lags, prepend=0) / lags.max()
         mean_errors = jnp.sum(errors * spans[None].astype(np.float32), axis=2)
@@ -122,7 +122,3 @@ def _stretched(batch: Examples, key: PRNGKeyArray) -> Examples:
     names = "steps", "neighbours", "mismatches", "paths"
     motion = batch.motion._replace(**{name: stretch(getattr(batch.motion, name)) for name in names})
     return batch._replace(motion=motion, paths=stretch(batch.paths))
-
-
-def _squared_length(vectors: Float[Array, "*n dim"]) -> Float[Array, "*n"]:
-    return jnp.sum(vectors**2, axis=-1)
