@@ -14,6 +14,9 @@ import platformdirs
 
 from hebbjax.errors import InputError
 
+FORMULA_STARTS = tuple("=+-@\t\r")
+"""A spreadsheet runs a cell that starts with one of these."""
+
 
 @contextlib.contextmanager
 def exit_on_sigterm() -> Iterator[None]:

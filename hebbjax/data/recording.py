@@ -47,6 +47,8 @@ class Recording:
         ids: Which individual each row is.
         owners: Which side each row is on.
         types: Each row's index into `type_names`.
+        id_names, owner_names: Where a table gave text, the text that each number stands for.
+            They are for output alone: neither a digest nor a recording file holds them.
     """
 
     points: Float[np.ndarray, "rows dim"]
@@ -62,6 +64,8 @@ class Recording:
     owners: Int[np.ndarray, " rows"] | None = None
     types: Int[np.ndarray, " rows"] | None = None
     type_names: tuple[str, ...] = ()
+    id_names: tuple[str, ...] = ()
+    owner_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         with checks.blaming(self.name):

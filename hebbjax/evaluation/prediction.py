@@ -4,22 +4,34 @@ import dataclasses
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from hebbjax.data import Recording
-from hebbjax.data.windows import history_at
+from hebbjax.data.recording import LABEL_FIELDS, extent, offsets_of
 from hebbjax.errors import InputError
+from hebbjax.models.forecaster.model import Forecaster
+from hebbjax.models.forecaster.stream import Stream
 from hebbjax.models.model import Model, PointSets
 
 
 class Prediction(NamedTuple):
-    """What the model saw, what it forecast, and as much of the truth as the recording has."""
+    """What the model saw, what it forecast, and as much of the truth as the recording has.
+
+    Attributes:
+        forecast: If the model follows points, they keep their labels, or are numbered.
+        futures, stream: Other futures, and the scene as it was watched, from a model that streams.
+    """
 
     history: Recording
     forecast: Recording
     truth: PointSets
+    futures: Float[np.ndarray, "samples steps points dim"] | None = None
+    stream: Stream | None = None
 
 
-def predict_at(model: Model, recording: Recording, frame: int, steps: int, seed: int) -> Prediction:
+def predict_at(
+    model: Model, recording: Recording, frame: int, steps: int, seed: int = 0, samples: int = 0
+) -> Prediction:
     """Forecasts the `steps` frames after `frame`, using nothing later than it.
 
     The recording is one that `model.space` has admitted. Frames are counted from 0, or from the end
@@ -31,16 +43,28 @@ def predict_at(model: Model, recording: Recording, frame: int, steps: int, seed:
     frame %= len(recording)
     ahead = np.arange(len(recording)) - frame
     no_gap = recording.ticks - recording.ticks[frame] == ahead
-    history = history_at(recording, frame, model.memory)
     known = int(np.sum(no_gap & (ahead > 0) & (ahead <= steps)))
-    frames = model.forecast(history, [int(history.counts[-1])] * steps, seed)
-    ids = [np.arange(len(frame)) for frame in frames] if model.follows_points else None
-    forecast = Recording.from_frames(frames, ids=ids, origin="forecast", name=recording.name)
-    placed = dataclasses.replace(
-        forecast,
-        ticks=forecast.ticks + recording.ticks[frame] + 1,
-        spacing=recording.spacing,
-        start=recording.start,
-        unit=recording.unit,
+    history, futures, stream = model.history_at(recording, frame), None, None
+    if isinstance(model, Forecaster):
+        frames, futures = (stream := model.watched(history)).forecast(steps, samples, seed)
+    else:
+        frames = model.forecast(history, [int(history.counts[-1])] * steps, seed)
+    forecast = _after(history, frames, model.follows_points)
+    truth = recording.frames(frame + 1, frame + 1 + known)
+    return Prediction(history, forecast, truth, futures, stream)
+
+
+def _after(history: Recording, frames: PointSets, follows_points: bool) -> Recording:
+    last, points, labels = history.select(slice(-1, None)), np.concatenate(frames), {}
+    if follows_points:
+        given = {name: x for name in LABEL_FIELDS if (x := getattr(last, name)) is not None}
+        labels = {"ids": np.arange(len(last.points))} | given
+    return dataclasses.replace(
+        last,
+        points=points,
+        offsets=offsets_of(np.array(list(map(len, frames)))),
+        ticks=last.ticks[0] + 1 + np.arange(len(frames)),
+        bounds=extent(points),
+        origin="forecast",
+        **dict.fromkeys(LABEL_FIELDS) | {n: np.tile(x, len(frames)) for n, x in labels.items()},
     )
-    return Prediction(history, placed, recording.frames(frame + 1, frame + 1 + known))

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 import matplotlib
 import numpy as np
 from anyascii import anyascii
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -33,12 +33,20 @@ class Side(NamedTuple):
     rows: Bool[np.ndarray, " rows"]
 
 
-def sides_of(owners: Int[np.ndarray, " rows"] | None, rows: int) -> list[Side]:
+def sides_of(
+    owners: Int[np.ndarray, " rows"] | None, rows: int, names: tuple[str, ...] = ()
+) -> list[Side]:
     """One for each owner, or one for all if there are no owners or more than there are colours."""
-    distinct = () if owners is None else np.unique(owners)
+    distinct = [] if owners is None else np.unique(owners).tolist()
     if not 0 < len(distinct) <= len(COLOURS):
         return [Side("all", COLOURS[0], np.ones(rows, bool))]
-    return [Side(f"owner {o}", COLOURS[n], owners == o) for n, o in enumerate(distinct)]
+    labels = [names[owner] if names and owner >= 0 else f"owner {owner}" for owner in distinct]
+    return [Side(labels[n], COLOURS[n], owners == owner) for n, owner in enumerate(distinct)]
+
+
+def in_plane(points: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n 2"]:
+    """The first two axes, which are drawn. Points on a line lie along x."""
+    return np.concatenate([points, np.zeros_like(points[..., :1])], axis=-1)[..., :2]
 
 
 def picture_path(path: str | Path) -> Path:

@@ -36,9 +36,8 @@ def draw_recording(recording: Recording) -> Figure:
     """The tracks, the counts over time, and a few frames as points and as binary images."""
     if len(recording.points) == 0:
         raise InputError(f"{recording.name} has no points to draw")
-    # The first two axes are drawn. Points on a line lie along x.
-    planar = [np.pad(a, ((0, 0), (0, 1)))[:, :2] for a in (recording.points, recording.bounds)]
-    recording = dataclasses.replace(recording, points=planar[0], bounds=planar[1])
+    points, bounds = map(figures.in_plane, (recording.points, recording.bounds))
+    recording = dataclasses.replace(recording, points=points, bounds=bounds)
     sides = figures.sides_of(recording.owners, len(recording.points))
     # The middles of equal stretches: a recording's very ends are often nearly empty.
     frames = np.unique(((np.arange(_SAMPLES) + 0.5) * len(recording) / _SAMPLES).astype(int))

@@ -71,7 +71,7 @@ _FORECASTER = StageEntry(
         "unlabelled_share": 0.6,
         "short_share": 0.25,
         "noise": 0.0,
-        "knee": 0.5,
+        "knee": 0.15,
         "example_points": 300_000,
         "steps": 2_000,
         "epoch_steps": 250,

@@ -23,6 +23,9 @@ _FASTEST_PLAUSIBLE_STEP = 1e-3
 
 UNKNOWN_OWNER = -1
 
+type Labels = tuple[Int[np.ndarray, " rows"], tuple[str, ...]]
+"""A number for each row, and the text that each number stands for, if any."""
+
 _GROUPED = {
     ".": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$",
     ",": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
@@ -148,7 +151,7 @@ def _likelier_unit(times: Float[np.ndarray, " rows"]) -> str:
     return ""
 
 
-def labels(cells: Cells, role: str) -> Int[np.ndarray, " rows"]:
+def labels(cells: Cells, role: str) -> Labels:
     """Keeps whole numbers as they are, and numbers other labels in sorted order."""
     column = cells.values[role]
     if column.dtype.is_float():
@@ -156,8 +159,8 @@ def labels(cells: Cells, role: str) -> Int[np.ndarray, " rows"]:
     if role == "owner":
         known = column.is_not_null()
         owners = np.full(len(column), UNKNOWN_OWNER)
-        owners[known.to_numpy()] = _numbered(column.filter(known), ignore_case=True)
-        return owners
+        owners[known.to_numpy()], names = _numbered(column.filter(known), ignore_case=True)
+        return owners, names
     if column.has_nulls():
         raise InputError(
             f"{cells.place(column.is_null().arg_true()[0])}: {cells.columns[role].header} is"
@@ -166,25 +169,25 @@ def labels(cells: Cells, role: str) -> Int[np.ndarray, " rows"]:
     return _numbered(column, ignore_case=False)
 
 
-def _numbered(column: pl.Series, *, ignore_case: bool) -> Int[np.ndarray, " rows"]:
+def _numbered(column: pl.Series, *, ignore_case: bool) -> Labels:
     text = column.cast(pl.String)
     whole = text.cast(pl.Int64, strict=False)
     if whole.has_nulls():
         whole = text.str.replace(r"[.,]0$", "").cast(pl.Int64, strict=False)
     if not whole.has_nulls():
-        return whole.to_numpy()
+        return whole.to_numpy(), ()
     if ignore_case:
         first_spelling = pl.first().min().over(pl.first().str.to_lowercase())
         text = text.to_frame().select(first_spelling).to_series()
-    return _codes(text)[0]
+    return _codes(text)
 
 
-def type_codes(cells: Cells) -> tuple[Int[np.ndarray, " rows"], tuple[str, ...]]:
+def type_codes(cells: Cells) -> Labels:
     """Each row's index into the sorted lower-case type names, and those names."""
     return _codes(cells.values["type"].cast(pl.String).str.to_lowercase().fill_null("unknown"))
 
 
-def _codes(text: pl.Series) -> tuple[Int[np.ndarray, " rows"], tuple[str, ...]]:
+def _codes(text: pl.Series) -> Labels:
     text = text.str.normalize("NFKC")  # An accented letter has two encodings.
     names = text.unique().sort()
     return text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).to_numpy(), tuple(names)

@@ -31,7 +31,7 @@ def _scenes(cells: Cells, name: str, options: TableOptions) -> list[Recording]:
     if cells.values.is_empty():
         raise InputError("the table has no rows")
     decimal = options.decimal or parsing.decimal_mark(cells)
-    scenes = parsing.labels(cells, "scene") if "scene" in cells.columns else np.zeros(1)
+    scenes = parsing.labels(cells, "scene")[0] if "scene" in cells.columns else np.zeros(1)
     if (scenes == scenes[0]).all():
         return [_recording(cells, name, decimal, options)]
     order = np.argsort(scenes, kind="stable")
@@ -42,13 +42,13 @@ def _scenes(cells: Cells, name: str, options: TableOptions) -> list[Recording]:
 def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> Recording:
     axes = [axis for axis in "xyz" if axis in cells.columns]
     points = np.stack([parsing.numbers(cells, axis, decimal) for axis in axes], axis=1)
-    ids = parsing.labels(cells, "id") if "id" in cells.columns else None
+    ids, id_names = parsing.labels(cells, "id") if "id" in cells.columns else (None, ())
     grid = _time_grid(cells, ids, decimal, options)
     counts = np.bincount(grid.row_frames)
     plausibility.check_crowding(cells, grid, counts)
     if ids is not None and len(counts) > 2 and len(np.unique(ids)) == len(ids):
         return _recording(_without_row_ids(cells, options), name, decimal, options)
-    owners = parsing.labels(cells, "owner") if "owner" in cells.columns else None
+    owners, owner_names = parsing.labels(cells, "owner") if "owner" in cells.columns else (None, ())
     types, names = parsing.type_codes(cells) if "type" in cells.columns else (None, ())
     if ids is None:
         tie_breaks = [labels for labels in (types, owners) if labels is not None]
@@ -75,6 +75,8 @@ def _recording(cells: Cells, name: str, decimal: str, options: TableOptions) -> 
         owners=None if owners is None else owners[order],
         types=None if types is None else types[order],
         type_names=names,
+        id_names=id_names,
+        owner_names=owner_names,
     )
 
 

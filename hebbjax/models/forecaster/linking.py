@@ -4,15 +4,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from hebbjax.kernels import short_sum
 from hebbjax.kernels.memory import nearest
 
-_CANDIDATES, _BALANCING_ROUNDS, _CHOOSING_ROUNDS = 6, 10, 3
-# Costs are squared distances in strides. A link is as likely as none at the square of the reach.
-_REACH, _TEMPERATURE, _LEAST_BELIEF = 2.5, 0.3, 0.02
+_CANDIDATES, _BALANCING_ROUNDS, _CHOOSING_ROUNDS = 10, 10, 3
+_RECALLED_FRAMES = 12
+# No link at all is as likely as this, which is about that of a step of 2.5 strides.
+_UNLINKED, _LEAST_BELIEF = 3e-4, 0.02
 # Out of reach, a point is still found if the next candidate is this many times as far.
 _CLEAR_LEAD = 3.0
-# A point that stopped costs as much as one that missed its course by this share of its step.
-_STOP = 0.55
 
 STEP_BINS = 256
 _BINS_PER_OCTAVE = 6
@@ -30,25 +30,26 @@ def link_by_id(
 
 
 def link_by_position(
-    before: Float[Array, "points dim"],
-    steps: Float[Array, "points dim"],
+    tracks: Float[Array, "points past dim"],
     was_live: Bool[Array, " points"],
     after: Float[Array, "points dim"],
     mask: Bool[Array, " points"],
     histogram: Float[Array, " bins"],
 ) -> Int[Array, " points"]:
-    """The same without ids, given that each point either kept its course or stopped."""
-    later, misses = nearest(before + steps, after, mask, _CANDIDATES)
-    stops = jnp.sum((after[later] - before[:, None]) ** 2 + (_STOP * steps[:, None]) ** 2, axis=2)
-    costs = jnp.where(was_live[:, None] & mask[later], jnp.minimum(misses, stops), jnp.inf)
-    has_candidate = costs[:, 0] < jnp.inf
+    """The same without ids, from each track's positions so far, newest first."""
+    here, step = tracks[:, 0], tracks[:, 0] - tracks[:, 1]
+    # Looking a little short of its course also finds a point that stopped.
+    shortfall = 0.5 / jnp.maximum(jnp.sqrt(_square(step)) / stride_of(histogram), 1)
+    later, misses = nearest(here + (1 - shortfall[:, None]) * step, after, mask, _CANDIDATES)
+    is_candidate = was_live[:, None] & mask[later]
     # Until anything has moved, the distances to the nearest points stand in for steps.
-    guess = count_steps(histogram, jnp.sqrt(jnp.where(has_candidate, costs[:, 0], 0)))
-    costs /= stride_of(jnp.where(histogram.any(), histogram, guess)) ** 2
-    is_clear = has_candidate & (_CLEAR_LEAD**2 * misses[:, 0] < misses[:, 1])
-    ceiling = jnp.where(is_clear, jnp.float32(0.9 * _REACH) ** 2, jnp.inf)
-    costs = jnp.concatenate([jnp.minimum(costs[:, :1], ceiling[:, None]), costs[:, 1:]], axis=1)
-    return _likeliest_links(later, _beliefs(later, costs))
+    guess = count_steps(histogram, jnp.sqrt(jnp.where(is_candidate[:, 0], misses[:, 0], 0)))
+    stride = stride_of(jnp.where(histogram.any(), histogram, guess))
+    past, moves = (x - here[:, None] for x in (tracks[:, : _RECALLED_FRAMES + 1], after[later]))
+    odds = _likelihoods(past / stride, moves / stride) / _UNLINKED
+    is_clear = _CLEAR_LEAD**2 * misses[:, :1] < misses[:, 1:2]
+    odds += jnp.where(is_clear & (jnp.arange(later.shape[1])[None] == 0), jnp.float32(50), 0)
+    return _likeliest_links(later, _beliefs(later, jnp.where(is_candidate, odds, 0)))
 
 
 def count_steps(
@@ -70,17 +71,47 @@ def stride_of(histogram: Float[Array, " bins"]) -> Float[Array, ""]:
     return jnp.where(histogram.any(), 2 ** ((below - 0.5 - STEP_BINS // 2) / _BINS_PER_OCTAVE), 1)
 
 
+def _likelihoods(
+    past: Float[Array, "points past dim"], moves: Float[Array, "points candidates dim"]
+) -> Float[Array, "points candidates"]:
+    """How likely each move is, as a mixture of five habits. Lengths are in strides from the point.
+
+    Heavy tails let an exact fit count for much without ruling out a poor one.
+    """
+
+    def peak(squared_miss: Array, width: Array | float) -> Array:
+        return (width / (width**2 + squared_miss)) ** 2
+
+    step, older_step = -past[:, 1:2], past[:, 1:2] - past[:, 2:3]
+    speed, swerve = jnp.sqrt(_square(step)), jnp.sqrt(_square(step - older_step))
+    moved, off_course = _square(moves), _square(moves - step)
+    goes_on = peak(off_course, 0.025 + 0.1 * speed + 0.11 * swerve)
+    stops = 0.35 * peak(moved, 0.012 + 0.1 * speed)
+    same_speed = 1 / (1 + ((jnp.sqrt(moved) - speed) / 0.09) ** 2)
+    turns = 0.8 * jnp.minimum(speed, 1) ** 2 * same_speed * peak(off_course, 0.7)
+    wanders = 0.16 * jnp.exp(-moved)
+    # It may go back to where it has been, above all where it went after a moment like this one.
+    likeness = (1 + (_square(past[:, 2:-1]) + 0.35 * _square(past[:, 3:] + step)) / 0.15**2) ** -1.5
+    shares = 0.018 + 0.6 * likeness / (0.4 + likeness.sum(axis=1, keepdims=True))
+    places = peak(_square(moves[:, None] - past[:, 1:-2, None]), 0.09)
+    repeats = short_sum(shares[..., None] * places, 1)
+    return goes_on + stops + turns + wanders + repeats
+
+
+def _square(vectors: Float[Array, "*n dim"]) -> Float[Array, "*n"]:
+    return short_sum(vectors**2)
+
+
 def _beliefs(
-    later: Int[Array, "points candidates"], costs: Float[Array, "points candidates"]
+    later: Int[Array, "points candidates"], odds: Float[Array, "points candidates"]
 ) -> Float[Array, "points candidates"]:
     """How likely each link is, by Sinkhorn's balancing: no point has more than one in all."""
-    odds = jnp.exp((_REACH**2 - costs) / _TEMPERATURE)
 
     def balance(_: Array, factors: tuple[Array, Array]) -> tuple[Array, Array]:
         by_column = 1 / jnp.ones_like(factors[1]).at[later].add(factors[0][:, None] * odds)
         return 1 / (1 + jnp.sum(odds * by_column[later], axis=1)), by_column
 
-    even = jnp.full(len(later), jnp.exp(-(_REACH**2) / _TEMPERATURE / 2), jnp.float32)
+    even = jnp.full(len(later), _UNLINKED**0.5, jnp.float32)
     by_row, by_column = lax.fori_loop(0, _BALANCING_ROUNDS, balance, (even, even))
     return by_row[:, None] * odds * by_column[later]
 

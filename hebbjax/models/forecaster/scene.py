@@ -162,10 +162,10 @@ def observe(settings: Settings, scene: Scene, frame: Frame) -> Scene:
 
 def _extend_tracks(scene: Scene, frame: Frame) -> Tracks:
     old, points, mask = scene.tracks, jnp.asarray(frame.points), jnp.asarray(frame.mask)
-    here, was_live = old.positions[:, 0], old.lengths > 0
+    was_live = old.lengths > 0
     by_id = linking.link_by_id(old.ids, was_live, jnp.asarray(frame.ids))
     by_position = linking.link_by_position(
-        here, here - old.positions[:, 1], was_live, points, mask, scene.step_histogram
+        old.positions, was_live, points, mask, scene.step_histogram
     )
     earlier = jnp.where(mask, jnp.where(frame.has_ids, by_id, by_position), -1)
 

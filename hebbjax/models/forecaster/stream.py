@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +27,19 @@ _MOST_BLENDING = 0.3
 _LABEL_ANGLES = np.array([[2.39996, 1.32472]])
 
 _init_scene = jax.jit(scenes.init_scene, static_argnums=(0, 1))
+
+
+class LearnedPaths(NamedTuple):
+    """What a memory holds, in the data's units, with a row for each neuron in use.
+
+    Attributes:
+        moves: Its displacement at each of `Settings.lags`, or NaN where it has seen none.
+        usage: A fading count of its wins.
+    """
+
+    places: Float[np.ndarray, "neurons dim"]
+    moves: Float[np.ndarray, "neurons lags dim"]
+    usage: Float[np.ndarray, " neurons"]
 
 
 class Stream:
@@ -101,6 +115,8 @@ class Stream:
     def forecast(self, steps: int, samples: int = 0, seed: int = 0) -> Forecast:
         """`predict` and `sample` at once."""
         check_count(steps, "steps")
+        if samples:
+            check_count(samples, "samples", _MOST_SAMPLES)
         path, futures, logits = self._outlook(steps, with_futures=samples > 0)
         drawn = self._placed(_draw(futures, logits, samples, seed)) if samples else None
         return Forecast(list(self._placed(path)), drawn)
@@ -116,20 +132,20 @@ class Stream:
         earlier = np.asarray(self.scene.tracks.earlier)[: len(self._order)]
         return np.append(self._earlier_order, -1)[earlier][np.argsort(self._order)]
 
-    def learned_paths(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What the memory holds, in the data's units.
+    def recent_tracks(self, frames: int) -> Float[np.ndarray, "frames points dim"]:
+        """Each point's last positions, newest first. Before a track began, its first repeats."""
+        past = np.asarray(self.scene.tracks.positions)[: len(self._order), :frames]
+        return self._placed(past - past[:, :1])
 
-        Returns:
-            For each neuron in use: its position; its displacement at each of `Settings.lags`, or
-            NaN where it has seen none; and how much it has been used of late.
-        """
+    def learned_paths(self) -> LearnedPaths:
+        """Where the memory's neurons are, and where points go from each."""
         memory, dim = jax.device_get(self.scene.memory), self._settings.dim
         used, lags = memory.counts > 0, len(self._settings.lags)
         is_known = memory.output_counts[used, :lags, None] > 0
         moves = np.where(is_known, memory.outputs[used, :lags, :dim], np.nan)
         origin = 0 if self._origin is None else self._origin
         places = origin + self._unit * memory.weights[used, :dim].astype(float)
-        return places, self._unit * moves, memory.usage[used]
+        return LearnedPaths(places, self._unit * moves, memory.usage[used])
 
     def _take(
         self,

@@ -28,6 +28,7 @@ _LONGEST_VIEW = 1_500
 _WIDEST_SPACING = 1.2
 # A view's traits are the fractions of its number times these, so that all mixtures occur evenly.
 _IRRATIONALS = np.sqrt([2, 3, 5, 7])
+_RELABELLED_SHARE = 0.15
 _THREADS = 2
 _FARTHEST = 1e4
 
@@ -107,6 +108,11 @@ def _view(
     recording = recording.select(slice(start, start + length))
     if hiding < settings.unlabelled_share:
         recording = recording.unlabelled()
+    elif varied and hiding > 1 - _RELABELLED_SHARE:
+        # Or having owners would be what tells the network that a scene is a game.
+        is_given = config.data.mixed and recording.owners is None
+        owners = np.zeros(len(recording.points), int) if is_given else None
+        recording = dataclasses.replace(recording, owners=owners, types=None)
     if backward:
         recording = recording.reversed()
     if varied and settings.noise and shaking > 0.5:

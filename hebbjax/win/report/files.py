@@ -6,13 +6,12 @@ import os
 from pathlib import Path
 
 from hebbjax.errors import InputError
-from hebbjax.files import atomic_path, printable
+from hebbjax.files import FORMULA_STARTS, atomic_path, printable
 from hebbjax.win.games.reading import find_replays
 from hebbjax.win.prediction import predict_each
 lazy from hebbjax.win.report.charts import write_chart
 
 _LOG = logging.getLogger(__name__)
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def write_win_predictions(
@@ -54,7 +53,7 @@ def write_win_predictions(
         for name, (seconds, probabilities) in sorted(rows.items()):
             text = printable(name.as_posix())
             # Still the same path, but a spreadsheet no longer takes it for a formula.
-            text = f"{os.curdir}/{text}" if text.startswith(_FORMULA_STARTS) else text
+            text = f"{os.curdir}/{text}" if text.startswith(FORMULA_STARTS) else text
             table.writerows(
                 (text, f"{s:.3f}", f"{p:.6f}") for s, p in zip(seconds, probabilities, strict=True)
             )
