@@ -9,16 +9,10 @@ DEMO := runs/demo
 .PHONY: demo test test-wheel
 
 demo: $(INSTALLED)
-	$(BIN)/hebbjax simulate --out=$(DEMO)/skirmish.npz --frames=1500 --units=80
-	@echo "== The paper's model, trained briefly =="
-	$(BIN)/hebbjax train --data=$(DEMO)/skirmish.npz --workdir=$(DEMO)/paper --config=quick \
-		--config.model=paper --config.encoder.rule=activity --config.lstm.steps=300
-	$(BIN)/hebbjax evaluate --workdir=$(DEMO)/paper
-	@echo "== The forecaster =="
-	$(BIN)/hebbjax train --data=$(DEMO)/skirmish.npz --workdir=$(DEMO)/model --config=quick
-	$(BIN)/hebbjax evaluate --workdir=$(DEMO)/model
-	$(BIN)/hebbjax predict --workdir=$(DEMO)/model --data=$(DEMO)/skirmish.npz \
-		--out=$(DEMO)/forecast.png --out=$(DEMO)/forecast.gif --overwrite
+	$(BIN)/hebbjax simulate --out=$(DEMO)/skirmish.npz --frames=500 --units=60 --spacing=0.5
+	$(BIN)/hebbjax evaluate --data=$(DEMO)/skirmish.npz --positions_only
+	$(BIN)/hebbjax predict --data=$(DEMO)/skirmish.npz --steps=12 --overwrite \
+		--out=$(DEMO)/forecast.gif --out=$(DEMO)/forecast.csv --memory=$(DEMO)/memory.png
 
 test: $(INSTALLED)
 	$(BIN)/ruff check .

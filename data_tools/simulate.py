@@ -16,12 +16,15 @@ _FRAMES = flags.DEFINE_integer("frames", simulator.PAPER_FRAMES, "How many frame
 _UNITS = flags.DEFINE_integer("units", simulator.PAPER_UNITS, "The most units alive at once.")
 _SPACING = flags.DEFINE_float("spacing", simulator.PAPER_SPACING, "Seconds between frames.")
 _SEED = flags.DEFINE_integer("seed", 0, "Chooses the course of the battle.")
+_SCENE = flags.DEFINE_enum("scene", "skirmish", simulator.SCENES, "Or wanderers: random walks.")
 
 
 def main() -> None:
     if not _OUT.value:
         raise InputError("pass --out=FILE.npz to say where the recording goes")
-    recording = simulator.simulate(_FRAMES.value, _SPACING.value, _UNITS.value, _SEED.value)
+    recording = simulator.simulate(
+        *(flag.value for flag in (_FRAMES, _SPACING, _UNITS, _SEED, _SCENE))
+    )
     written = storage.save_new_recording(recording, _OUT.value)
     outcome = "now holds" if written else "already holds"
     print(f"{_OUT.value} {outcome} {len(recording):,} simulated frames")

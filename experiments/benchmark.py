@@ -19,8 +19,8 @@ _WORKLOADS = flags.DEFINE_list(
     "workloads",
     None,
     "What to time, if not all of: kwta, encode, step, epoch, chamfer; settling, self_supervised, "
-    "decoder, lstm, forecaster, convlstm, win, win_paper; predict, predict_paper, "
-    "predict_convlstm, predict_win; commands.",
+    "decoder, lstm, forecaster, convlstm, win, win_paper; stream, predict, "
+    "predict_paper, predict_convlstm, predict_win; commands.",
 )
 _AXES = [
     flags.DEFINE_list(name, None, f"{meaning} to try, separated by commas.")

@@ -40,11 +40,10 @@ def main() -> None:
     if "." in _CONFIG.value.encoder.rule:
         sys.path.append("")  # The rule may be in the current folder.
     join_processes(_COORDINATOR.value, _PROCESSES.value, _PROCESS_ID.value)
-    data, workdir = data_flags.open_data(), Path(_WORKDIR.value)
+    named = {flag.name: flag.value for flag in (_VALIDATION, _TEST) if flag.value is not None}
+    data, workdir = data_flags.open_data(list(named.values())), Path(_WORKDIR.value)
     held_out: dict[str, Any] = {
-        flag.name: open_recordings(flag.value, data_flags.table_options())
-        for flag in (_VALIDATION, _TEST)
-        if flag.value is not None
+        part: open_recordings(files, data_flags.table_options()) for part, files in named.items()
     }
     if _SEEDS.value is None:
         hebbjax.train(data, workdir, _CONFIG.value, **held_out)

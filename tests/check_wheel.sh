@@ -14,14 +14,11 @@ export HEBBJAX_CACHE="$scratch/cache" JAX_DISABLE_MOST_OPTIMIZATIONS=1
 "$tools/uv" venv --quiet --python "$tools/python" env
 "$tools/uv" pip install --quiet --python env/bin/python ./*.whl
 
-env/bin/hebbjax simulate --out=game.npz --frames=200 --units=20
-env/bin/hebbjax train --data=game.npz --workdir=run --config=quick \
-    --config.encoder.steps=20 --config.encoder.widths="(8,16)" --config.decoder.steps=0 \
-    --config.forecaster.steps=20 --config.forecaster.members=1 --config.forecaster.width=16 \
-    --config.forecaster.example_points=4000
-env/bin/hebbjax predict --workdir=run --data=game.npz --out=forecast.csv
+env/bin/hebbjax simulate --out=game.npz --frames=30 --units=20
+env/bin/hebbjax predict --data=game.npz --out=forecast.csv
 test -s forecast.csv
 env/bin/python - <<'PYTHON'
+import pkgutil
 import sys
 from importlib import resources
 
@@ -31,6 +28,9 @@ package = resources.files("hebbjax")
 assert package.is_relative_to(sys.prefix), package
 for name in ("py.typed", "data/public/files.csv", "reproduction/report/page.html"):
     assert (package / name).is_file(), name
+for module in pkgutil.walk_packages(hebbjax.__path__, "hebbjax."):
+    if module.name.startswith("hebbjax.training"):
+        __import__(module.name)
 hebbjax.load(package / "win" / "pretrained")
 print("The wheel works.")
 PYTHON

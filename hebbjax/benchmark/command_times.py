@@ -13,9 +13,10 @@ from hebbjax.errors import InputError
 _COMMANDS = (
     "--help",
     "simulate --out=game.npz --frames=600 --units=80",
+    "predict --data=game.npz",
+    "evaluate --data=game.npz",
     "train --data=game.npz --workdir=run --config=quick",
     "evaluate --workdir=run",
-    "predict --workdir=run --data=game.npz --out=next.csv",
 )
 
 

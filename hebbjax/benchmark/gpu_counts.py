@@ -143,10 +143,11 @@ def _count_case(name: str, shape: Shape, device: jax.Device) -> Report:
             return leaf
         return jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype, sharding=sharding)
 
-    counts, peaks = [], []
+    counts, peaks, programs = [], [], {}
     for function, *given in calls:
         arguments, options = jax.tree.map(on_card, given)
-        compiled = function.lower(*arguments, **options).compile()
+        lowered = function.lower(*arguments, **options)
+        compiled = programs[text] = programs.get(text := lowered.as_text()) or lowered.compile()
         counts.append(count_operations(compiled.as_text()))
         memory = compiled.memory_analysis()
         given_and_made = memory.argument_size_in_bytes + memory.output_size_in_bytes

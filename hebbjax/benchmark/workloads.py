@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,8 @@ from hebbjax.data.recording import offsets_of
 from hebbjax.data.sc2.replay.events import ACTIONS
 from hebbjax.data.stored import Stored
 from hebbjax.errors import InputError
+from hebbjax.models.forecaster.model import Forecaster
+from hebbjax.models.model import PointSets
 from hebbjax.training import loading
 from hebbjax.training.configs import get_config
 from hebbjax.training.dry_run import untrained_stages
@@ -46,10 +48,10 @@ STEPS = {
 }
 """How many steps of each stage one timed call takes."""
 
-FORECASTS = {"predict": "forecaster", "predict_paper": "lstm", "predict_convlstm": "convlstm"}
-"""Each forecast, and the last stage of the model that makes it."""
+FORECASTS = {"predict_paper": "lstm", "predict_convlstm": "convlstm"}
+"""The other models' forecasts, and the last stage of each."""
 
-WORKLOADS = (*KERNELS, *STEPS, *FORECASTS, "predict_win", "commands")
+WORKLOADS = (*KERNELS, *STEPS, "stream", "predict", *FORECASTS, "predict_win", "commands")
 
 EPOCH_SETS = 8_800
 """The paper's training frames."""
@@ -65,7 +67,7 @@ _SOURCES = {
 }
 # The config of each win predictor, and how many inputs it has.
 _WIN_SOURCES = {"win": ("default", 184), "win_paper": ("paper", 5)}
-_FRAMES = 400
+_FRAMES, _STREAMED_FRAMES = 400, 50
 _WIN_SAMPLES, _WIN_GAMES = 40_000, 400
 _GAME_LOOPS, _GAME_SEGMENTS = np.arange(0, 20_001, 160), 4_000
 
@@ -177,7 +179,14 @@ def build_stage(name: str, shape: Shape) -> Stage:
 
 
 def build_forecast(name: str, shape: Shape) -> Callable[[], object]:
-    """`model.predict` of 25 frames from the positions in 25, or a 15-minute game's win chances."""
+    """`model.predict` of 25 frames from the positions in 25, or a 15-minute game's win chances.
+
+    A call of "stream" observes one more frame, and forecasts 25.
+    """
+    if name == "stream":
+        return _stream(_drifting_sets(shape).frames(-_STREAMED_FRAMES))
+    if name == "predict":
+        return functools.partial(_shipped().predict, _drifting_sets(shape).frames(-25), 25)
     if name == "predict_win":
         stats, actions = (np.ones((len(_GAME_LOOPS), 2, len(names))) for names in (STATS, ACTIONS))
         segments = np.zeros(_GAME_SEGMENTS, SEGMENT)
@@ -187,6 +196,20 @@ def build_forecast(name: str, shape: Shape) -> Callable[[], object]:
     params = jax.device_put({name: stage.params for name, stage in untrained_stages(run).items()})
     model = loading.build_model(run.config, run.space, params)
     return functools.partial(model.predict, run.split.test[0].load().frames(0, 25), 25)
+
+
+def _stream(frames: PointSets) -> Callable[[], PointSets]:
+    live, there_and_back = _shipped().stream(), itertools.cycle(frames + frames[::-1])
+
+    def step() -> PointSets:
+        live.observe(next(there_and_back))
+        return live.predict(25)
+
+    return step
+
+
+def _shipped() -> Forecaster:
+    return cast(Forecaster, loading.load_forecast_model(loading.PRETRAINED))
 
 
 def _plan(stage: str, shape: Shape) -> Run:

@@ -4,10 +4,12 @@ A binary calls `flags.adopt_module_key_flags(data_flags)`, so that its `--help` 
 """
 
 import dataclasses
+from collections.abc import Sequence
 
 from absl import flags
 
 from hebbjax.data import Recording, TableOptions, read_recordings
+from hebbjax.data.sources import find_files
 from hebbjax.data.stored import Stored, open_recordings
 
 DATA = flags.DEFINE_string(
@@ -47,9 +49,14 @@ def table_options() -> TableOptions:
     return TableOptions(**{field.name: getattr(flags.FLAGS, field.name) for field in fields})
 
 
-def open_data() -> list[Stored]:
-    """Like `read`, but large data stays on disk until it is needed."""
-    return open_recordings(DATA.value or "", table_options())
+def open_data(held_out: Sequence[str] = ()) -> list[Stored]:
+    """Like `read`, but large data stays on disk until it is needed.
+
+    Files that `held_out` names too are left out, so that a test scene can stay in its folder.
+    """
+    files = find_files(DATA.value or "")
+    held = {path.resolve() for entry in held_out for path in find_files(entry)}
+    return open_recordings([f for f in files if f.resolve() not in held] or files, table_options())
 
 
 def read() -> list[Recording]:

@@ -40,6 +40,7 @@ def save_picture(prediction: Prediction, path: Path) -> None:
     for axes, step in zip(panels, steps, strict=True):
         _draw(axes, prediction, step)
     _add_legend(figure, prediction)
+    figure.draw_without_rendering()  # With equal axes, the layout needs a second pass.
     figures.save_figure(figure, path, path.suffix)
 
 

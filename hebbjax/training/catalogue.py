@@ -72,6 +72,7 @@ _FORECASTER = StageEntry(
         "short_share": 0.25,
         "noise": 0.0,
         "knee": 0.15,
+        "stop_at_exits": True,
         "example_points": 300_000,
         "steps": 2_000,
         "epoch_steps": 250,

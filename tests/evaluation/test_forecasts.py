@@ -65,7 +65,8 @@ def test_a_loss_on_another_metric_is_reported_beside_a_win(paper_run):
         return {metric: np.full((3, 2), value) for metric, value in values.items()}
 
     methods = {"model": errors(1.0, 4.0), "last_frame": errors(2.0, 5.0)}
-    comparisons = forecasts._compare(methods | {"constant_velocity": errors(2.0, 2.0)}, 1)
-    assert [comparison["also_worse"] for comparison in comparisons] == [{}, {"displacement": 2}]
+    methods |= {"constant_velocity": errors(2.0, 2.0), "damped_velocity": errors(2.0, 4.0)}
+    comparisons = forecasts._compare(methods, 1)
+    assert [each["also_worse"] for each in comparisons] == [{}, {"displacement": 2}, {}]
     text = format_evaluation(hebbjax.evaluate(paper_run) | {"comparisons": comparisons})
     assert "LOSES on displacement, by 2 times" in text

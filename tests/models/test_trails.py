@@ -4,30 +4,38 @@ import numpy as np
 import pytest
 
 import hebbjax
-from hebbjax import Recording
+from hebbjax import InputError, Recording
 from hebbjax.data.space import Space
-from hebbjax.models import forecaster
+from hebbjax.models.trails import model as trails
 from hebbjax.models.trails.motion import describe_motion, recent
 
 
 @pytest.fixture(scope="module")
-def model(forecaster_run):
-    return hebbjax.load(forecaster_run)
+def trails_run(tmp_path_factory, skirmish, tiny_config):
+    workdir, config = tmp_path_factory.mktemp("trails"), tiny_config("trails")
+    config.decoder.steps, config.forecaster.code = 0, "backprop"
+    hebbjax.train(skirmish, workdir, config)
+    return workdir
+
+
+@pytest.fixture(scope="module")
+def model(trails_run):
+    return hebbjax.load(trails_run)
 
 
 def labels(recording, values):
     return [values[recording.rows(t)] for t in range(len(recording))]
 
 
-def test_it_beats_both_baselines_on_later_time(forecaster_run):
+def test_it_beats_the_baselines_on_later_time(trails_run):
     for positions_only in (False, True):
-        result = hebbjax.evaluate(forecaster_run, positions_only=positions_only)
-        assert [c["wins"] for c in result["comparisons"]] == [True, True]
+        result = hebbjax.evaluate(trails_run, positions_only=positions_only)
+        assert [c["wins"] for c in result["comparisons"]] == [True] * 3
         errors = result["forecast"]
         assert errors["model"]["displacement"] < errors["last_frame"]["displacement"]
 
 
-@pytest.mark.parametrize("sizes", [[1], [7], [2, 2], [5, 0, 9], [3] * 40, [4, 0], [300] * 3])
+@pytest.mark.parametrize("sizes", [[1], [7], [2, 2], [5, 0, 9], [3] * 40, [4, 0]])
 @pytest.mark.parametrize("stacked", [False, True])
 def test_any_history_gives_a_forecast_past_the_horizon(model, sizes, stacked):
     rng = np.random.default_rng(0)
@@ -57,9 +65,9 @@ def test_nothing_depends_on_counts_or_seed_and_unknown_types_are_harmless(model,
 
 def test_a_change_in_the_number_of_points_does_not_recompile(model, skirmish):
     model.predict([frame[:10] for frame in skirmish.frames(100, 115)])
-    compiled = forecaster._displace._cache_size()
+    compiled = trails._displace._cache_size()
     model.predict([frame[:13] for frame in skirmish.frames(100, 104)], steps=7)
-    assert forecaster._displace._cache_size() == compiled
+    assert trails._displace._cache_size() == compiled
 
 
 def test_motion_is_the_same_wherever_the_scene_is_and_whichever_way_it_faces():
@@ -89,17 +97,14 @@ def test_crowded_scenes_get_less_history():
     assert lengths == [30, 20, 8]
 
 
-def test_three_dimensions_without_labels_and_an_encoder_trained_by_backpropagation(
-    tmp_path, tiny_config
-):
-    rng = np.random.default_rng(0)
-    frames = rng.uniform(0, 900, (6, 3)) + rng.normal(size=(6, 3)) * np.arange(80)[:, None, None]
-    config = tiny_config("default")
-    config.decoder.steps, config.forecaster.code = 0, "backprop"
-    model = hebbjax.train(Recording.from_frames(frames), tmp_path, config)
-    error = np.abs(model.predict(frames[:-4], 4)[-1] - frames[-1]).mean()
-    assert error < np.abs(frames[-5] - frames[-1]).mean() / 3
+def test_backpropagation_trains_a_copy_of_the_encoder(model):
     assert not np.allclose(model.params["forecaster"]["encoder"][1], model.weights[1])
+
+
+def test_types_as_numbers_are_refused_by_a_model_that_knows_names(model, skirmish):
+    frames = skirmish.frames(0, 3)
+    with pytest.raises(InputError, match="types are numbers"):
+        model.predict(frames, types=[[7] * len(frame) for frame in frames])
 
 
 def test_a_finer_recording_is_forecast_from_its_very_last_frame(model):

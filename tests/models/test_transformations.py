@@ -11,6 +11,9 @@ from hebbjax import kernels
 from hebbjax.data.space import Space
 from hebbjax.models.conv_lstm import ConvLSTM
 from hebbjax.models.decoder import Decoder
+from hebbjax.models.forecaster.network import Blender
+from hebbjax.models.forecaster.scene import Settings
+from hebbjax.models.forecaster.stream import Stream
 from hebbjax.models.latent_lstm import LatentLSTM
 from hebbjax.models.trails.model import TrailNetwork
 from hebbjax.models.trails.motion import describe_motion
@@ -37,7 +40,7 @@ def decoder_with_its_loss(_):
     return lambda params: kernels.chamfer(decode(params)[0], POINTS, MASK, MASK), params
 
 
-def forecaster(skirmish):
+def trails(skirmish):
     history = skirmish.select(slice(10))
     motion = describe_motion(history, Space.fit([history]), 4, ids_are_true=True)
     network, rows = TrailNetwork(2, 8, 0, 0.0, 2, uses_code=True), len(motion.steps)
@@ -48,13 +51,23 @@ def forecaster(skirmish):
     return lambda both: network.apply(*both, *inputs), (params, weights)
 
 
+def blender(skirmish):
+    network = Blender(Settings(horizon=4, neurons=128), width=8)
+    live = Stream(network, None)
+    list(live.watch(skirmish.select(slice(10))))
+    motion = jax.device_put(live.describe()[0])
+    apply, params = bound(network, motion, jnp.zeros(len(motion.pace), bool))
+    return lambda params: apply(params).path, params
+
+
 MODELS = {
     "encoder": functools.partial(encoder, kernels.encode),
     "dense encoder": functools.partial(encoder, kernels.encode_dense),
     "decoder": decoder_with_its_loss,
     "lstm": lambda _: bound(LatentLSTM(4), uniform(2, 3, 6), jnp.arange(5) < 3),
     "convlstm": lambda _: bound(ConvLSTM(2, 3), uniform(1, 3, 6, 6), jnp.arange(3) < 2),
-    "forecaster": forecaster,
+    "trails": trails,
+    "forecaster": blender,
 }
 
 

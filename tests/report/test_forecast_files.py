@@ -46,3 +46,35 @@ def test_the_forecasters_table_says_which_point_each_row_follows(
     np.testing.assert_allclose(
         table["x", "y"], hebbjax.load(forecaster_run).predict(skirmish, 2)[1]
     )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_table_carries_the_labels_as_given_and_the_futures(tmp_path, suffix):
+    people = [("=1+1", "Home", "Keeper"), ("Zoë", None, "Back")]
+    rows = [(t, *labels, t, 9 * n) for t in range(5) for n, labels in enumerate(people)]
+    table = polars.DataFrame(rows, ["frame", "id", "owner", "type", "x", "y"], orient="row")
+    recordings, path = hebbjax.read_recordings(table), tmp_path / f"out{suffix}"
+    write_forecast(None, recordings, [path], steps=3, samples=2)
+    written = (polars.read_csv if suffix == ".csv" else polars.read_parquet)(path)
+    guard = "'" * (suffix == ".csv")
+    expected = [(f"{guard}=1+1", "Home", "keeper"), ("Zoë", None, "back")]
+    assert written["id", "owner", "type"].rows() == expected * 9
+    futures = written.filter(polars.col("sample") > 0)["x", "y"]
+    np.testing.assert_allclose(futures, hebbjax.load().sample(table, 3, 2).reshape(-1, 2))
+
+
+def test_the_shipped_forecaster_needs_only_data(skirmish, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    history = [skirmish.select(slice(30))]
+    write_forecast(None, history)
+    assert polars.read_csv(f"{skirmish.name}.forecast.csv").height == 25 * skirmish.counts[29]
+    write_forecast(None, history, ["a.png", "a.gif"], steps=2, memory="memory.png")
+    for name in ("a.png", "a.gif", "memory.png"):
+        with Image.open(name) as picture:
+            colours = {colour for _, colour in picture.convert("RGB").getcolors(2**24)}
+        assert len(colours) > 100
+
+
+def test_other_models_have_no_memory_to_draw(paper_run, skirmish, tmp_path):
+    with pytest.raises(InputError, match="need the forecaster, not paper"):
+        write_forecast(paper_run, [skirmish], memory=tmp_path / "memory.png")

@@ -108,12 +108,6 @@ def test_only_a_trained_decoder_reconstructs_and_only_near_its_data(
         hebbjax.load(paper_run).reconstruct([frame + 5_000 for frame in frames])
 
 
-def test_types_as_numbers_are_refused_by_a_model_that_knows_names(skirmish, forecaster_run):
-    frames = skirmish.frames(0, 3)
-    with pytest.raises(InputError, match="types are numbers"):
-        hebbjax.load(forecaster_run).predict(frames, types=[[7] * len(f) for f in frames])
-
-
 def test_a_data_frame_is_forecast_like_its_recording(skirmish, forecaster_run):
     game, model = skirmish.select(slice(100, 110)), hebbjax.load(forecaster_run)
     seconds = np.repeat(game.ticks, game.counts) * game.spacing

@@ -1,5 +1,5 @@
-"""Recordings of a simulated skirmish: data for demos and a load for benchmarks, never evidence."""
+"""Simulated recordings: data for demos, training and benchmarks, never evidence."""
 
-from hebbjax.data.simulator.record import PAPER_FRAMES, PAPER_SPACING, PAPER_UNITS, simulate
+from hebbjax.data.simulator.record import PAPER_FRAMES, PAPER_SPACING, PAPER_UNITS, SCENES, simulate
 
-__all__ = ["PAPER_FRAMES", "PAPER_SPACING", "PAPER_UNITS", "simulate"]
+__all__ = ["PAPER_FRAMES", "PAPER_SPACING", "PAPER_UNITS", "SCENES", "simulate"]

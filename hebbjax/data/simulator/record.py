@@ -1,4 +1,4 @@
-"""Playing a `Skirmish`, and collecting a frame at each tick."""
+"""Playing a simulated scene, and collecting a frame at each tick."""
 
 import math
 
@@ -7,11 +7,14 @@ import numpy as np
 from hebbjax.data import checks
 from hebbjax.data.recording import MAP_CELLS, Recording, offsets_of
 from hebbjax.data.simulator.skirmish import MAP_SIZE, UNIT_TYPES, Skirmish
+from hebbjax.data.simulator.wanderers import wander
 from hebbjax.errors import InputError
 
 PAPER_FRAMES = 11_000
 PAPER_SPACING = 0.2
 PAPER_UNITS = 400
+
+SCENES = ("skirmish", "wanderers")
 
 MIN_UNITS = 4  # A worker and a soldier a side.
 MAX_UNITS = 4_000  # Finding the nearest enemy compares all pairs.
@@ -26,6 +29,7 @@ def simulate(
     spacing: float = PAPER_SPACING,
     max_units: int = PAPER_UNITS,
     seed: int = 0,
+    scene: str = "skirmish",
 ) -> Recording:
     """Records a two-player skirmish with mining, marching, fights, births and deaths.
 
@@ -37,6 +41,7 @@ def simulate(
         spacing: Seconds from one frame to the next.
         max_units: The most units alive at once, on both sides together. About 40% is typical.
         seed: Chooses the lanes, the unit types and the course of each fight.
+        scene: "wanderers" gives `max_units` random walks in place of the skirmish.
     """
     _check_range("the number of units", max_units, MIN_UNITS, MAX_UNITS)
     most_frames = min(checks.MAX_FRAMES, checks.MAX_ROWS // max_units)
@@ -46,6 +51,14 @@ def simulate(
         raise InputError(f"spacing must be at most {MAX_SPACING:g} s, not {spacing:g}")
     if seed < 0:
         raise InputError(f"the seed must not be negative, not {seed}")
+    if scene not in SCENES:
+        raise InputError(f"the scene must be one of {SCENES}, not {scene!r}")
+    if scene == "wanderers":
+        points, ids = wander(frames, max_units, seed)
+        name = f"{scene}-{seed}"
+        return Recording.from_frames(
+            points, spacing=spacing, ids=list(ids), origin="simulated", name=name
+        )
 
     skirmish = Skirmish(max_units, seed)
     steps = math.ceil(spacing / _LONGEST_STEP)

@@ -9,6 +9,7 @@ from jaxtyping import Float
 from hebbjax.data import Recording
 from hebbjax.data.checks import MAX_POINTS_PER_FRAME
 from hebbjax.data.sources import DataFrame
+from hebbjax.data.windows import bucket
 from hebbjax.models.forecaster.network import FUTURES, build_blender
 from hebbjax.models.forecaster.stream import Stream
 from hebbjax.models.model import Forecast, Frames, Model, PointSets, Request, check_count
@@ -49,7 +50,7 @@ class Forecaster(Model):
 
     def watched(self, history: Recording) -> Stream:
         """A stream that has been shown all of a checked history."""
-        live = self._stream(history.counts.max())
+        live = self._stream(bucket(history.counts.max()))
         collections.deque(live.watch(history), maxlen=0)
         return live
 
@@ -80,7 +81,7 @@ class Forecaster(Model):
         self, recording: Recording, requests: Sequence[Request], history: int | None = None
     ) -> Iterator[Forecast]:
         """One pass over the recording serves every request that may read all of its past."""
-        capacity = recording.counts.max()
+        capacity = bucket(recording.counts.max())
         whole = self._stream(capacity)
         frames, seen = whole.watch(recording), -1
         for frame, counts, seed, samples in requests:

@@ -58,7 +58,7 @@ class Stream:
     ) -> None:
         self._blender, self._params, self._known_labels = blender, params, known_labels
         self._settings, dim = blender.settings, blender.settings.dim
-        self.scene: Scene = _init_scene(self._settings, bucket(capacity))
+        self.scene: Scene = _init_scene(self._settings, max(capacity, bucket(0)))
         self._origin: np.ndarray | None = None
         self._unit = 0.0
         self._points = np.empty((0, dim))

@@ -15,7 +15,7 @@ from ml_collections import ConfigDict
 from hebbjax.data import Recording
 from hebbjax.data.stored import Stored
 from hebbjax.data.tracking.linking import measure_stride
-from hebbjax.data.windows import spread
+from hebbjax.data.windows import bucket, spread
 from hebbjax.errors import InputError
 from hebbjax.models.forecaster.motion import Motion
 from hebbjax.models.forecaster.network import Blender
@@ -38,7 +38,7 @@ class Examples(NamedTuple):
 
     Attributes:
         is_reversed: Whether its recording was played backward.
-        paths: Its true mean step until each lag, in its own axes, or NaN once it is gone.
+        paths: Its true mean step until each lag, in its own axes, or NaN where that is unknown.
     """
 
     motion: Motion
@@ -71,7 +71,16 @@ def make_examples(
         episodes = _view(recording, number, backward, varied, config, share, rng)
         chance = _DESCRIBED_PER_EXAMPLE * share / max(1, sum(len(e.points) for e in episodes))
         parts = [
-            _watch(e, blender, backward, chance, recording.counts.max(), rng) for e in episodes
+            _watch(
+                e,
+                blender,
+                backward,
+                chance,
+                recording.counts.max(),
+                rng,
+                config.forecaster.stop_at_exits,
+            )
+            for e in episodes
         ]
         if not (found := [part for part in parts if part]):
             return []
@@ -132,9 +141,10 @@ def _watch(
     chance: float,
     capacity: int,
     rng: np.random.Generator,
+    stop_at_exits: bool,
 ) -> Examples | None:
     """Describes each frame with the given chance. A point's future is where its track leads."""
-    live, lags, gone = Stream(blender, None, capacity=capacity), blender.settings.lags, -1
+    live, lags, gone = Stream(blender, None, capacity=bucket(capacity)), blender.settings.lags, -1
     successors = np.full(len(episode.points) + 1, gone)
     motions, rows, phase = [], [], rng.random()
     for frame in live.watch(episode):
@@ -147,6 +157,10 @@ def _watch(
             rows.append(first + order)
     if not motions:
         return None
+    if stop_at_exits:  # Or a forecast would put points where none has ever been.
+        has_next = np.repeat(np.diff(episode.ticks, append=-1) == 1, episode.counts)
+        leaving = np.flatnonzero(has_next & (successors[:-1] == gone))
+        successors[leaving] = leaving
     motion, chain = Motion(*map(np.concatenate, zip(*motions, strict=True))), [np.concatenate(rows)]
     while len(chain) <= lags[-1]:
         chain.append(successors[chain[-1]])

@@ -69,3 +69,13 @@ def test_no_unit_outruns_the_fastest_type(spacing, max_units):
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         simulate(**arguments)
+
+
+def test_wanderers_range_from_brownian_to_straight():
+    recording = simulate(frames=100, max_units=60, scene="wanderers")
+    steps = np.diff(recording.frames(), axis=0)
+    cosines = np.sum(steps[1:] * steps[:-1], axis=2)
+    cosines /= np.linalg.norm(steps[1:], axis=2) * np.linalg.norm(steps[:-1], axis=2)
+    assert np.median(cosines, axis=0).min() < 0.1
+    assert np.median(cosines, axis=0).max() > 0.99
+    assert len(np.unique(recording.ids)) > 60
