@@ -10,6 +10,7 @@ lazy from hebbjax.loading import load
 lazy from hebbjax.models.hebbian_encoder import HebbianEncoder
 lazy from hebbjax.reproduction.configs import get_sweep_config
 lazy from hebbjax.reproduction.reproduce import reproduce
+lazy from hebbjax.set_encoder import SetEncoder
 lazy from hebbjax.training.configs import get_config
 lazy from hebbjax.training.trainer import train, train_seeds
 lazy from hebbjax.training.workdir.sharing import share
@@ -22,6 +23,7 @@ __all__ = [
     "HebbianEncoder",
     "InputError",
     "Recording",
+    "SetEncoder",
     "chamfer",
     "encode",
     "evaluate",

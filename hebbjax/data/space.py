@@ -62,7 +62,7 @@ class Space:
         labels = tuple(
             n for n in LABEL_FIELDS if any(getattr(r, n) is not None for r in recordings)
         )
-        types = _common_types(recordings)
+        types = common_types(recordings)
         return cls(tuple(offset.tolist()), scale, unit, spacing, stride, types, labels)
 
     def for_scoring(self, recording: Recording) -> Space:
@@ -88,12 +88,15 @@ class Space:
 
     def admit[R: (Recording, Stored)](self, recording: R, *, keep_last: bool = False) -> R:
         """The recording at this space's frame spacing. Raises `InputError` if it does not fit."""
-        _check_units(recording, self.dim, self.unit, "the model")
+        self.check_units(recording)
         if self.spacing:
             return recording.resample(self.spacing, keep_last=keep_last)
         if not self.is_mixed and len(recording) >= _FRAMES_TO_JUDGE_PACE:
             self._check_spacing(recording.load() if isinstance(recording, Stored) else recording)
         return recording
+
+    def check_units(self, recording: Recording | Stored) -> None:
+        _check_units(recording, self.dim, self.unit, "the model")
 
     def stride_of(self, history: Recording) -> float:
         """`stride`, or the history's own if it moves on another scale and no label denies that."""
@@ -143,13 +146,17 @@ def align(
 ) -> list[Stored]:
     """Brings recordings to one frame spacing, by default their widest, and checks their units."""
     spacing = spacing or _widest_spacing(recordings, window)
-    first = next((recording for recording in recordings if recording.unit), recordings[0])
-    for recording in recordings:
-        _check_units(recording, first.dim, first.unit, first.name)
+    check_same_units(recordings)
     aligned = [recording.resample(spacing) if spacing else recording for recording in recordings]
     if not all(recording.unit for recording in aligned):
         _check_sizes_agree(aligned)
     return aligned
+
+
+def check_same_units(recordings: Sequence[Stored]) -> None:
+    first = next((recording for recording in recordings if recording.unit), recordings[0])
+    for recording in recordings:
+        _check_units(recording, first.dim, first.unit, first.name)
 
 
 def _widest_spacing(recordings: Sequence[Stored], window: int) -> float | None:
@@ -188,7 +195,8 @@ def _check_units(recording: Recording | Stored, dim: int, unit: str, other: str)
         raise InputError(f"{recording.name} is in {recording.unit} but {other} is in {unit}")
 
 
-def _common_types(recordings: Sequence[Recording]) -> tuple[str, ...]:
+def common_types(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    """The most common first."""
     points: collections.Counter[str] = collections.Counter()
     for recording in recordings:
         if recording.types is not None:

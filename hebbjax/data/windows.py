@@ -44,6 +44,13 @@ def spread_frames(
     return np.stack([indices, frames], axis=1)
 
 
+def spread_selections(recordings: Sequence[Stored], most: int) -> Iterator[Recording]:
+    """Each recording's part of `most` evenly spread frames that hold points."""
+    moments = spread_frames(recordings, lambda recording: np.flatnonzero(recording.counts), most)
+    for index in np.unique(moments[:, 0]):
+        yield recordings[index].load().select(moments[moments[:, 0] == index, 1])
+
+
 def forecast_moments(
     recordings: Sequence[Stored], observe: int, horizon: int, most: int
 ) -> Int[np.ndarray, "windows 2"]:

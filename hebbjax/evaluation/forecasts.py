@@ -1,7 +1,7 @@
 """Scoring a trained model on frames it has not seen, beside the baselines."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +10,20 @@ import numpy as np
 import tqdm
 from jaxtyping import Int
 
-from hebbjax import kernels
 from hebbjax.data import Recording
 from hebbjax.data.space import Space
-from hebbjax.data.stored import Data, Stored, open_recordings
+from hebbjax.data.stored import Data, open_recordings
 from hebbjax.data.tracking.geometry import length
 from hebbjax.data.windows import (
     forecast_moments,
-    pad_frames,
     spread,
-    spread_frames,
-    visit,
 )
 from hebbjax.errors import InputError
 from hebbjax.evaluation import baselines, statistics
+from hebbjax.evaluation.codes import objective, reconstruction_loss
 from hebbjax.evaluation.individuals import RunErrors, Truth
-from hebbjax.evaluation.metrics import Errors, set_errors, set_errors_by_method
-from hebbjax.models.model import Model, PointSets, Request
+from hebbjax.evaluation.metrics import Errors, set_errors_by_method
+from hebbjax.models.model import EncoderModel, Model, PointSets, Request
 from hebbjax.training import loading
 from hebbjax.training import workdir as workdirs
 
@@ -36,7 +33,6 @@ type Evaluation = dict[str, Any]
 _MOST_WINDOWS, _MOST_STREAMED_WINDOWS = 400, 2_500
 _NEAR_STEPS = 5
 _SAMPLES = 20
-_MOST_FRAMES = 512
 
 
 def evaluate(
@@ -58,6 +54,8 @@ def evaluate(
         raise InputError(f"history must be at least 1 frame, not {history}")
     workdir = loading.locate(workdir)
     model = loading.load_forecast_model(workdir)
+    if isinstance(model, EncoderModel):
+        model.check_can_forecast(1)
     given = workdirs.load_test_recordings(workdir) if data is None else open_recordings(data)
     recordings = [model.space.admit(recording) for recording in given]
     observe, horizon = model.config.data.observe, model.config.data.horizon
@@ -91,7 +89,7 @@ def evaluate(
         "individuals": scorer.runs.summary(),
         "comparisons": _compare(errors["forecast"], _overlap(moments[is_scored], horizon)),
         "reconstruction_loss": reconstruction_loss(model, recordings),
-        "objective": _objective(model, recordings),
+        "objective": objective(model, recordings),
     }
 
 
@@ -231,26 +229,3 @@ def _worse_metrics(ours: Errors, theirs: Errors, steps: int, block: int) -> dict
         if not np.isnan(ours[metric][:, :steps]).all()
     }
     return {metric: result["ratio"] for metric, result in compared.items() if result["loses"]}
-
-
-def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | None:
-    """The mean loss of drawing frames from their codes, or None if the model cannot."""
-    if not model.has_trained("decoder") or not all(map(model.space.holds, recordings)):
-        return None
-    frames = spread_sets(recordings)
-    drawn = model.decode(model.encode_sets(frames), list(map(len, frames)))
-    return float(set_errors(drawn, frames, model.space)["loss"].mean())
-
-
-def _objective(model: Model, recordings: Sequence[Stored]) -> float | None:
-    settings = model.config.encoder
-    if "encoder" not in model.params or settings.winners == "all":
-        return None
-    sets = pad_frames([model.space.to_model(frame) for frame in spread_sets(recordings)])
-    _, activity = kernels.hebbian_step(model.weights, *sets, settings.k, winners=settings.winners)
-    return float(kernels.objective(activity[-1]).mean())
-
-
-def spread_sets(recordings: Sequence[Stored]) -> PointSets:
-    moments = spread_frames(recordings, lambda r: np.flatnonzero(r.counts), _MOST_FRAMES)
-    return [r.points[r.rows(frame)].copy() for r, frame in visit(recordings, moments)]

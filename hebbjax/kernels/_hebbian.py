@@ -78,7 +78,7 @@ def rule_step(
 ) -> tuple[Weights, list[PyTree], Activity]:
     """`hebbian_step` for any rule. It also takes and returns each layer's state."""
     rule, responses = as_rule(rule), respond(weights, points, mask, k, winners=winners)
-    updated, states = [], []
+    rate, updated, states = 1 if rule.has_own_rate else learning_rate, [], []
     for response, old in zip(responses, state, strict=True):
         change, new = rule.update(response, old)
         if jnp.shape(change) != response.weights.shape:
@@ -86,7 +86,7 @@ def rule_step(
                 f"the rule gave a change of shape {jnp.shape(change)} for weights of shape "
                 f"{response.weights.shape}"
             )
-        matrix = response.weights + jnp.asarray(learning_rate * change, jnp.float32)
+        matrix = response.weights + jnp.asarray(rate * change, jnp.float32)
         updated.append(jnp.clip(matrix, *rule.bounds) if rule.bounds else matrix)
         states.append(new)
     activity = [response.activity for response in responses]

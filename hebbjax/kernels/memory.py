@@ -16,6 +16,8 @@ from hebbjax.kernels._forms import Form, in_best_form
 # A mean over at most this many observations keeps adapting.
 _LONGEST_MEAN = 30.0
 _USAGE_STEPS = 300
+# With more axes than this, distances come from a matrix product.
+_MOST_WRITTEN_OUT = 24
 
 
 class Memory(NamedTuple):
@@ -66,13 +68,16 @@ def nearest(
         by_axis = form.stored(jnp.where(usable[None], keys.T, jnp.inf))
 
         def search(rows: Array) -> Array:
+            if len(by_axis) > _MOST_WRITTEN_OUT:
+                return form.k_winners(_by_products(rows, keys, usable), k)
             offsets = (rows[:, axis, None] - key[None] for axis, key in enumerate(by_axis))
             return form.k_winners(add_up(offset**2 for offset in offsets), k)
 
         return form.map_in_chunks(search, queries, most_items=form.most_points(len(keys)))
 
     indices = in_best_form(search_in)
-    distances = short_sum((queries[:, None] - keys[indices]) ** 2)
+    squares = (queries[:, None] - keys[indices]) ** 2
+    distances = squares.sum(axis=2) if keys.shape[1] > _MOST_WRITTEN_OUT else short_sum(squares)
     return Matches(indices, jnp.where(usable[indices], distances, jnp.inf))
 
 
@@ -101,15 +106,19 @@ def instar(
     inputs: Float[Array, "points inputs"],
     winners: Int[Array, " points"],
     strengths: Float[Array, " points"],
+    longest: float = _LONGEST_MEAN,
 ) -> Memory:
     """Moves each winner's weights to the running mean of its inputs. Each input counts as a win.
 
     Args:
         winners: Each input's neuron, or -1 for none.
         strengths: How much each input weighs in the mean.
+        longest: The most inputs that a mean is over.
     """
     neurons = jnp.where(winners < 0, len(memory.counts), winners)
-    weights, counts = _running_mean(memory.weights, memory.counts, neurons, strengths, inputs)
+    weights, counts = _running_mean(
+        memory.weights, memory.counts, neurons, strengths, inputs, longest
+    )
     usage = ((1 - 1 / _USAGE_STEPS) * memory.usage).at[neurons].add(1, mode="drop")
     return memory._replace(weights=weights, counts=counts, usage=usage, ages=memory.ages + 1)
 
@@ -135,12 +144,21 @@ def outstar(
     )
 
 
+def _by_products(queries: Array, keys: Array, usable: Array) -> Float[Array, "queries keys"]:
+    norms = (
+        jnp.sum(queries**2, axis=1)[:, None]
+        + jnp.where(usable, jnp.sum(keys**2, axis=1), jnp.inf)[None]
+    )
+    return jnp.abs(norms - 2 * jnp.matmul(queries, keys.T, precision="highest"))
+
+
 def _running_mean(
     means: Float[Array, "cells size"],
     counts: Float[Array, " cells"],
     cells: Int[Array, " values"],
     strengths: Float[Array, " values"],
     values: Float[Array, "values size"],
+    longest: float = _LONGEST_MEAN,
 ) -> tuple[Float[Array, "cells size"], Float[Array, " cells"]]:
     """All values enter at once, so their order does not matter. Cells past the end are dropped."""
     weighted = strengths[:, None] * jnp.pad(values, ((0, 0), (0, 1)), constant_values=1)
@@ -150,4 +168,4 @@ def _running_mean(
     totals, added = sums[:, :-1], sums[:, -1:]
     counted = counts[:, None] + added
     moved = means + (totals - added * means) / jnp.where(counted > 0, counted, 1)
-    return moved, jnp.minimum(counted[:, 0], _LONGEST_MEAN)
+    return moved, jnp.minimum(counted[:, 0], longest)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import numbers
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import jax
 import numpy as np
@@ -18,6 +18,8 @@ from hebbjax.data.sources import DataFrame, read_recording
 from hebbjax.data.space import Space
 from hebbjax.data.windows import bucket, history_at
 from hebbjax.errors import InputError
+from hebbjax.models.counting.inputs import MOST_TYPES, Describer, Scales, emphasis_of
+from hebbjax.models.counting.layer import CountingLayer, draw
 from hebbjax.models.decoder import Decoder
 from hebbjax.models.encoder import Encoder
 
@@ -81,20 +83,40 @@ class Model(abc.ABC):
 
     @property
     def weights(self) -> list[Float[Array, "_neurons _inputs"]]:
-        """The encoder's matrices, which act on points as `space.to_model` gives them."""
+        """The encoder's matrices. The paper's act on points as `space.to_model` gives them."""
         if "encoder" not in self.params:
             raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
         return list(self.params["encoder"])
 
-    def encode(self, frames: Frames | Recording | DataFrame) -> Float[np.ndarray, "frames neurons"]:
-        """Each frame's code."""
-        return self._encode(self._read(frames))
+    @property
+    def layer(self) -> CountingLayer | None:
+        """The encoder, if it is a counting layer. It takes points on the model's scale."""
+        if "encoder_inputs" not in self.params:
+            return None
+        settings, scales = self.config.encoder, jax.device_get(self.params["encoder_inputs"])
+        emphasis = emphasis_of(settings, self.space.labels)
+        describer = Describer(emphasis, self.space.type_names[:MOST_TYPES], Scales(**scales))
+        return CountingLayer(describer, self.weights[0], settings.votes)
+
+    @property
+    def can_reconstruct(self) -> bool:
+        return self.layer is not None or self.has_trained("decoder")
+
+    def encode(
+        self,
+        frames: Frames | Recording | DataFrame,
+        *,
+        owners: Frames | None = None,
+        types: Frames | None = None,
+    ) -> Float[np.ndarray, "frames neurons"]:
+        """Each frame's code. Only an encoder that learned from owners or types needs them."""
+        return self._encode(self._read_sets(frames, owners=owners, types=types))
 
     def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
-        """Each frame as the decoder draws it from the frame's code and its number of points."""
-        if "encoder" in self.params and not self.has_trained("decoder"):
+        """Each frame as it is drawn from the frame's code and its number of points."""
+        if "encoder" in self.params and not self.can_reconstruct:
             raise InputError("this run has config.decoder.steps=0, so it cannot reconstruct")
-        self.space.check_drawable(recording := self._read(frames))
+        self.space.check_drawable(recording := self._read_sets(frames))
         return self.decode(self._encode(recording), recording.counts.tolist(), seed)
 
     def predict(
@@ -160,39 +182,58 @@ class Model(abc.ABC):
         answers = self.forecast_along(history, [*requests, Request(last, counts[last:], seed)])
         return [frame for answer in answers for frame in answer.frames]
 
-    def _read(self, frames: Frames | Recording | DataFrame, **labels: Any) -> Recording:
+    def _read(self, frames: Frames | Recording | DataFrame, **labels: Frames | None) -> Recording:
+        """A recording or a table is brought to the model's frame spacing. Arrays have it."""
+        recording = self._read_sets(frames, **labels)
+        is_timed = isinstance(frames, Recording | DataFrame)
+        return self.space.admit(recording, keep_last=True) if is_timed else recording
+
+    def _read_sets(self, frames: Frames | Recording | DataFrame, **labels: Any) -> Recording:
         if isinstance(frames, DataFrame):
             frames = read_recording(frames)
         if isinstance(frames, Recording):
             if given := [name for name, values in labels.items() if values is not None]:
                 raise InputError(f"a recording or table brings its own {given[0]}; pass none")
-            return self.space.admit(frames, keep_last=True)
+            self.space.check_units(frames)
+            return frames
         recording = Recording.from_frames(frames, name="frames", **labels)
         if not len(recording.points):  # A bare `[]` has no dimension of its own.
-            return Recording.from_frames([np.empty((0, self.space.dim))] * len(recording))
+            empty = [np.empty((0, self.space.dim))] * len(recording)
+            return Recording.from_frames(empty, **labels)
         if recording.dim != self.space.dim:
             raise InputError(f"the model takes {self.space.dim}-D points, not {recording.dim}-D")
         return recording
 
     def _encode(self, recording: Recording) -> Float[np.ndarray, "frames neurons"]:
         self.space.check_size(recording)
-        return self.encode_sets(recording.frames())
-
-    def encode_sets(self, frames: PointSets) -> Float[np.ndarray, "frames neurons"]:
-        """`encode` for arrays that are already checked."""
-        scaled = [self.space.to_model(frame) for frame in frames]
-        return Encoder.of(self.config.encoder).encode_frames(self.weights, scaled)
+        scaled = dataclasses.replace(recording, points=self.space.to_model(recording.points))
+        if layer := self.layer:
+            return layer.encode(scaled)
+        return Encoder.of(self.config.encoder).encode_frames(self.weights, scaled.frames())
 
     def decode(
         self, codes: Float[np.ndarray, "frames neurons"], counts: Sequence[int], seed: int = 0
     ) -> PointSets:
         """A set of the given size for each code."""
+        if layer := self.layer:
+            places = self.space.to_data(layer.places(self.space.dim))
+            return [draw(places, code, count) for code, count in zip(codes, counts, strict=True)]
         decoder = Decoder(self.space.dim, self.config.decoder.widths)
         drawn = [
-            _draw(decoder, self.params["decoder"], code, bucket(count), seed, frame)
+            _decode(decoder, self.params["decoder"], code, bucket(count), seed, frame)
             for frame, (code, count) in enumerate(zip(codes, counts, strict=True))
         ]
         return [self.space.to_data(np.asarray(p)[:n]) for p, n in zip(drawn, counts, strict=True)]
+
+
+class EncoderModel(Model):
+    """An encoder alone. Its frames need not be a time series."""
+
+    def check_can_forecast(self, steps: int) -> NoReturn:
+        raise InputError("this run is an encoder alone; use it with encode or compare")
+
+    def forecast(self, history: Recording, counts: Sequence[int], seed: int = 0) -> NoReturn:
+        self.check_can_forecast(len(counts))
 
 
 class RollingModel(Model):
@@ -223,7 +264,7 @@ def check_count(value: object, name: str, most: int = MAX_STEPS) -> None:
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))
-def _draw(
+def _decode(
     decoder: Decoder, params: PyTree, code: Array, count: int, seed: int | Array, frame: int | Array
 ) -> Array:
     key: PRNGKeyArray = jax.random.fold_in(jax.random.key(seed), frame)

@@ -94,7 +94,7 @@ def cell_configs(sweep: ConfigDict, seed: int) -> dict[str, ConfigDict]:
 
 
 def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Setting]]:
-    default = get_config()
+    default = get_config("trails")
     end_to_end = {
         "encoder.winners": "all",
         "encoder.rule": "backprop",

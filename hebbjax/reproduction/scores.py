@@ -11,7 +11,8 @@ from hebbjax.data import Recording
 from hebbjax.data.splits import Split
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import forecast_moments, history_at, visit
-from hebbjax.evaluation.forecasts import reconstruction_loss, score_paper_task, spread_sets
+from hebbjax.evaluation.codes import reconstruction_loss, spread_sets
+from hebbjax.evaluation.forecasts import score_paper_task
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.evaluation.statistics import summarise
 from hebbjax.files import read_derived_json, write_json

@@ -40,7 +40,14 @@ _ENCODER = StageEntry(
         "widths": (32, 128, 256),
         "k": 5,
         "winners": "distance",
-        "rule": "settling",
+        "rule": "competitive",
+        "votes": 1,
+        "ground": 0.05,
+        "position": 1.0,
+        "surroundings": 0.0,
+        "density": 0.0,
+        "owners": 0.0,
+        "types": 0.0,
         "data_share": 1.0,
         "steps": 2_200,
         "epoch_steps": 550,
@@ -119,6 +126,7 @@ MODELS = {
         "hebbjax.models.forecaster.model:Forecaster", (_ENCODER, _DECODER, _FORECASTER)
     ),
     "forecaster_only": ModelEntry("hebbjax.models.forecaster.model:Forecaster", (_FORECASTER,)),
+    "encoder": ModelEntry("hebbjax.models.model:EncoderModel", (_ENCODER,)),
     "trails": ModelEntry(
         "hebbjax.models.trails.model:TrailForecaster", (_ENCODER, _DECODER, _TRAILS)
     ),

@@ -24,6 +24,11 @@ _MAY_BE_ZERO = (
     "patience",
     "dropout",
     "noise",
+    "ground",
+    "surroundings",
+    "density",
+    "owners",
+    "types",
     "short_share",
     "unlabelled_share",
     "weight_decay",
@@ -79,7 +84,19 @@ _CHANGES: dict[str, dict[str, Setting]] = {
         "forecaster.learning_rate": 0.004,
         "forecaster.dropout": 0.1,
     },
-    "trails": {"model": "trails"},
+    "encoder": {
+        "model": "encoder",
+        "encoder.votes": 5,
+        "encoder.ground": 0.0,
+        "encoder.surroundings": 1.0,
+        "encoder.density": 1.0,
+        "encoder.owners": 1.0,
+        "encoder.types": 0.5,
+        "encoder.steps": 300,
+        "encoder.epoch_steps": 100,
+        "encoder.learning_rate": 1.0,
+    },
+    "trails": {"model": "trails", "encoder.rule": "settling"},
     "paper": _PAPER,
     "untrained": _PAPER | {"encoder.winners": "all", "encoder.steps": 0},
     "self_supervised": _PAPER
@@ -162,6 +179,8 @@ def check_config(config: ConfigDict) -> None:
     """Raises `InputError` for the first setting that cannot work."""
     model_entry(config.model)
     check_values(config, _CHOICES)
+    if (share := config.encoder.data_share) > 1:
+        raise InputError(f"config.encoder.data_share must be at most 1, not {share}")
     if config.forecaster.dropout >= 1:
         raise InputError("config.forecaster.dropout must be below 1")
     if config.forecaster.neurons < _LEAST_NEURONS:
@@ -170,7 +189,16 @@ def check_config(config: ConfigDict) -> None:
         raise InputError("config.data.mixed needs config.model=forecaster_only; use --config=mixed")
     if config.convlstm.kernel % 2 == 0 or config.convlstm.size < 2:
         raise InputError("config.convlstm.kernel must be odd, and config.convlstm.size 2 or more")
-    _check_encoder(config.encoder, config.model)
+    if has_counting_layer(config):
+        _check_counting_layer(config.encoder)
+    else:
+        _check_encoder(config.encoder, config.model)
+
+
+def has_counting_layer(config: ConfigDict) -> bool:
+    """Whether its encoder is one layer that counts, in place of the paper's and its decoder."""
+    is_default = (config.model, config.encoder.rule) == ("forecaster", "competitive")
+    return is_default or config.model == "encoder"
 
 
 def check_k(encoder: ConfigDict) -> None:
@@ -180,10 +208,19 @@ def check_k(encoder: ConfigDict) -> None:
         )
 
 
+def _check_counting_layer(settings: ConfigDict) -> None:
+    if settings.winners != "distance" or settings.rule == "backprop":
+        raise InputError(
+            "only the paper's encoder takes other winners or backprop; start from --config=paper"
+        )
+    if settings.ground > 1:
+        raise InputError(f"config.encoder.ground must be at most 1, not {settings.ground}")
+    if max(settings.k, settings.votes) >= (neurons := settings.widths[-1]):
+        raise InputError(f"config.encoder.k and votes must be below the {neurons} neurons")
+
+
 def _check_encoder(settings: ConfigDict, model: str) -> None:
     widths, winners = settings.widths, settings.winners
-    if settings.data_share > 1:
-        raise InputError(f"config.encoder.data_share must be at most 1, not {settings.data_share}")
     if winners != "distance" and (model == "trails" or settings.rule == "settling"):
         raise InputError(
             f"config.encoder.winners={winners} works with neither the trails model nor the "

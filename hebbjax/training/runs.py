@@ -14,7 +14,7 @@ from ml_collections import ConfigDict
 
 from hebbjax import kernels
 from hebbjax.data.copies import Fingerprints, find_copies
-from hebbjax.data.space import Space, align
+from hebbjax.data.space import Space, align, check_same_units
 from hebbjax.data.splits import Split, split_chunks, split_separated
 from hebbjax.data.stored import Stored, deal_shards
 from hebbjax.errors import InputError
@@ -61,9 +61,14 @@ class Run:
             raise InputError(f"a learning rule was given, but the {config.model} has no encoder")
         found = custom_rules.find_rule(config.encoder.rule, rule) if has_encoder else None
         settings, window = config.data, config.data.observe + config.data.horizon
+        if takes_sets := config.model == "encoder":
+            window = 1
         parts = _without_copies(recordings, validation, test)
         unthinned = [recording for part in parts for recording in part]
-        aligned = iter(unthinned if settings.mixed else align(unthinned, settings.spacing, window))
+        if takes_sets and not settings.spacing:
+            check_same_units(unthinned)
+        is_thinned = not settings.mixed and (settings.spacing or not takes_sets)
+        aligned = iter(align(unthinned, settings.spacing, window) if is_thinned else unthinned)
         parts = [list(itertools.islice(aligned, len(part))) for part in parts]
         given = [recording for part in parts for recording in part]
         if validation or test:

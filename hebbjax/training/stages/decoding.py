@@ -12,6 +12,7 @@ from hebbjax.models.decoder import Decoder
 from hebbjax.models.encoder import Encoder
 from hebbjax.models.latent_lstm import LatentLSTM
 from hebbjax.models.model import Params
+from hebbjax.training.configs import has_counting_layer
 from hebbjax.training.stages.batches import FrameTable, StageData, mean_over_sets
 from hebbjax.training.stages.descent import AdamLearner
 from hebbjax.training.stages.feeding import Feeder
@@ -140,9 +141,12 @@ def end_to_end_stage(setup: Setup) -> Stage:
 
 
 def decoder_stage(setup: Setup) -> Stage | Params:
-    """A decoder that was trained with the encoder stays, unless a new one is asked for."""
+    """A decoder that was trained with the encoder stays, unless a new one is asked for.
+
+    A counting layer needs none.
+    """
     settings = setup.config.decoder
-    if "decoder" in setup.params and not settings.steps:
+    if has_counting_layer(setup.config) or ("decoder" in setup.params and not settings.steps):
         return {}
     learner = DecoderLearner(settings.learning_rate, _decoder(setup))
     return learner.stage("decoder", settings, *_with_codes(setup).feed(settings, setup.key))

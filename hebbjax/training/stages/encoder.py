@@ -11,10 +11,12 @@ from hebbjax import kernels
 from hebbjax.data.splits import sample_frames
 from hebbjax.data.windows import spread
 from hebbjax.models.model import Params
+from hebbjax.training.configs import has_counting_layer
 from hebbjax.training.stages.batches import StageData, mean_over_sets
+from hebbjax.training.stages.counting import counting_stage
 from hebbjax.training.stages.decoding import end_to_end_stage
 from hebbjax.training.stages.feeding import Feeder
-from hebbjax.training.stages.stage import Setup, Stage
+from hebbjax.training.stages.stage import Setup, Stage, first_state
 
 _STARTING_POINTS = 4_096
 
@@ -53,6 +55,8 @@ def encoder_stage(setup: Setup) -> Stage | Params:
     if settings.data_share < 1:
         kept = sample_frames(feeder.train, settings.data_share, setup.config.data.split_seed)
         feeder = dataclasses.replace(feeder, train=kept)
+    if has_counting_layer(setup.config):
+        return counting_stage(setup._replace(feeder=feeder))
     if setup.rule is None:
         return end_to_end_stage(setup._replace(feeder=feeder))
     if settings.winners == "all":
@@ -70,15 +74,11 @@ def hebbian_stage(
     else:
         weights = _random_weights((feeder.space.dim, *settings.widths), key=key)
     learner = HebbianLearner(settings.k, settings.winners, rule, settings.learning_rate)
-    state = kernels.init_state(weights, rule)
-    if jax.tree.leaves(state):  # A rule may start a sum of floats at a plain 0.
-        _, later, _ = jax.eval_shape(learner.update, weights, state, data, key)
-        state = jax.tree.map(lambda x, like: np.full(like.shape, x, like.dtype), state, later)
     return Stage(
         name="encoder",
         learner=learner,
         params=weights,
-        optimizer_state=state,
+        optimizer_state=first_state(learner, weights, kernels.init_state(weights, rule), data),
         data=data,
         stream=stream,
         steps=settings.steps,

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import jax
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray, PyTree
 from ml_collections import ConfigDict
 
@@ -38,6 +40,14 @@ class Learner(Protocol):
 
     def validate(self, params: PyTree, data: PyTree) -> dict[str, Array]:
         """The validation metrics, the stage's score among them."""
+
+
+def first_state(learner: Learner, params: PyTree, state: PyTree, data: PyTree) -> PyTree:
+    """`state` in the shapes and types of later steps. A rule may start a sum of floats at 0."""
+    if not jax.tree.leaves(state):
+        return state
+    _, later, _ = jax.eval_shape(learner.update, params, state, data, jax.random.key(0))
+    return jax.tree.map(lambda x, like: np.full(like.shape, x, like.dtype), state, later)
 
 
 @dataclasses.dataclass(frozen=True)
