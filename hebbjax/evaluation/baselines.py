@@ -5,16 +5,18 @@ from jaxtyping import Float, Int
 
 from hebbjax.data import Recording
 from hebbjax.data.space import Space
+from hebbjax.data.tracking.geometry import length
 from hebbjax.data.tracking.linking import link
 from hebbjax.data.tracking.tracks import Tracks
 from hebbjax.data.windows import spread
+from hebbjax.evaluation.individuals import Truth
 from hebbjax.evaluation.metrics import set_errors_by_method
 
 type Steps = dict[int, Float[np.ndarray, "_points dim"]]
 """For some frames, the step by which each point came there."""
 
 _LINKED_FRAMES = 8
-_DAMPINGS = (0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99)
+_DAMPINGS = (0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.97, 0.99, 1.0)
 _TUNING_WINDOWS, _TUNING_POINTS = 48, 5_000
 
 
@@ -47,3 +49,13 @@ def best_damping(recording: Recording, steps: Steps, ahead: int, space: Space) -
         tried = {str(x): go_on(last, steps[frame], ahead, x) for x in _DAMPINGS}
         losses += [np.nansum(e["loss"]) for e in set_errors_by_method(tried, truth, space).values()]
     return _DAMPINGS[losses.argmin()]
+
+
+def best_damping_for_individuals(recording: Recording, steps: Steps, truth: Truth) -> float:
+    """The same by each individual's own error, for which Chamfer loss damps far too much."""
+    errors = np.zeros(len(_DAMPINGS))
+    for frame in spread(np.array(list(steps)), _TUNING_WINDOWS).tolist():
+        (last,), (paths, _) = recording.frames(frame, frame + 1), truth.after(frame)
+        misses = (go_on(last, steps[frame], len(paths), x) - paths for x in _DAMPINGS)
+        errors += [np.nansum(length(miss)) for miss in misses]
+    return _DAMPINGS[errors.argmin()]

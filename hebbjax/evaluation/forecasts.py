@@ -124,6 +124,7 @@ class _Scorer:
         truth = (
             None if recording.ids is None else Truth(recording, settings.observe, settings.horizon)
         )
+        own_damping = truth and baselines.best_damping_for_individuals(recording, steps, truth)
         ahead = _is_told_counts(model) * np.arange(1, settings.horizon + 1)
         counts, samples = recording.counts, _SAMPLES if truth else 0
         requests = [
@@ -141,8 +142,12 @@ class _Scorer:
             distances = {}
             if truth:
                 paths, is_run = truth.after(frame)
-                followed = (n for n in forecasts if n != "model" or model.follows_points)
-                distances = {name: length(np.asarray(forecasts[name]) - paths) for name in followed}
+                damped = baselines.go_on(last, steps[frame], settings.horizon, own_damping or 0)
+                distances = {
+                    name: length(np.asarray(forecast) - paths)
+                    for name, forecast in (forecasts | {"damped_velocity": damped}).items()
+                    if name != "model" or model.follows_points
+                }
                 sampled = (
                     None if answer.futures is None else length(answer.futures - paths)[..., is_run]
                 )
@@ -174,7 +179,11 @@ def _window_errors(
     for name, own in errors.items():
         distance = distances.get(name, np.empty((len(truth), 0)))
         present = np.isfinite(distance).sum(axis=1)
-        own["displacement"] = np.nansum(distance, axis=1) / np.where(present, present, np.nan)
+        for metric, values in {
+            "displacement": distance,
+            "squared_displacement": distance**2,
+        }.items():
+            own[metric] = np.nansum(values, axis=1) / np.where(present, present, np.nan)
     return errors
 
 
