@@ -23,7 +23,7 @@ def main() -> None:
     if not _OUT.value:
         raise InputError("pass --out=FILE.npz to say where the recording goes")
     recording = simulator.simulate(
-        *(flag.value for flag in (_FRAMES, _SPACING, _UNITS, _SEED, _SCENE))
+        _FRAMES.value, _SPACING.value, _UNITS.value, _SEED.value, _SCENE.value
     )
     written = storage.save_new_recording(recording, _OUT.value)
     outcome = "now holds" if written else "already holds"

@@ -143,11 +143,13 @@ def _count_case(name: str, shape: Shape, device: jax.Device) -> Report:
             return leaf
         return jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype, sharding=sharding)
 
-    counts, peaks, programs = [], [], {}
+    counts, peaks = [], []
+    programs: dict[str, Any] = {}  # A stream calls one program for every frame.
     for function, *given in calls:
         arguments, options = jax.tree.map(on_card, given)
         lowered = function.lower(*arguments, **options)
-        compiled = programs[text] = programs.get(text := lowered.as_text()) or lowered.compile()
+        text = lowered.as_text()
+        compiled = programs[text] = programs.get(text) or lowered.compile()
         counts.append(count_operations(compiled.as_text()))
         memory = compiled.memory_analysis()
         given_and_made = memory.argument_size_in_bytes + memory.output_size_in_bytes

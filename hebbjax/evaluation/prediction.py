@@ -1,7 +1,7 @@
 """One forecast from a chosen frame of a recording."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -55,10 +55,12 @@ def predict_at(
 
 
 def _after(history: Recording, frames: PointSets, follows_points: bool) -> Recording:
-    last, points, labels = history.select(slice(-1, None)), np.concatenate(frames), {}
+    last, points = history.select(slice(-1, None)), np.concatenate(frames)
+    labels: dict[str, Any] = dict.fromkeys(LABEL_FIELDS)
     if follows_points:
         given = {name: x for name in LABEL_FIELDS if (x := getattr(last, name)) is not None}
-        labels = {"ids": np.arange(len(last.points))} | given
+        given.setdefault("ids", np.arange(len(last.points)))
+        labels |= {name: np.tile(values, len(frames)) for name, values in given.items()}
     return dataclasses.replace(
         last,
         points=points,
@@ -66,5 +68,5 @@ def _after(history: Recording, frames: PointSets, follows_points: bool) -> Recor
         ticks=last.ticks[0] + 1 + np.arange(len(frames)),
         bounds=extent(points),
         origin="forecast",
-        **dict.fromkeys(LABEL_FIELDS) | {n: np.tile(x, len(frames)) for n, x in labels.items()},
+        **labels,
     )

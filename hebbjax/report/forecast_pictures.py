@@ -65,14 +65,14 @@ def draw_memory(prediction: Prediction) -> Figure:
     history, (places, moves, usage) = prediction.history, prediction.stream.learned_paths()
     ground = in_plane(spread(history.points, _MOST_GROUND_POINTS))
     figure, (axes,) = _figure(history, ground, 1, panel_inches=9)
-    axes.scatter(*ground.T, s=3, color="0.88", linewidths=0, rasterized=True)
+    axes.scatter(ground[:, 0], ground[:, 1], s=3, color="0.88", linewidths=0, rasterized=True)
     places, moves = in_plane(places), in_plane(moves[:, :_DRAWN_LAGS])
     headings = np.arctan2(*np.nan_to_num(moves[:, 0]).T[::-1])
     colours = matplotlib.colormaps["hsv"](headings / (2 * np.pi) % 1) * [0.85, 0.85, 0.85, 1]
     colours[:, 3] = 0.35 + 0.65 * np.sqrt(usage / usage.max(initial=1))
     paths = np.concatenate([places[:, None], places[:, None] + moves], axis=1)
     axes.add_collection(LineCollection(list(paths), colors=colours, linewidths=0.8))
-    axes.scatter(*places.T, s=3, color=_GREY, linewidths=0)
+    axes.scatter(places[:, 0], places[:, 1], s=3, color=_GREY, linewidths=0)
     axes.set_title(
         f"{len(places):,} neurons after {len(history):,} frames, and where points go from each\n"
         "Colour is heading, and faint paths are little used. Grey is all that was seen."

@@ -46,7 +46,7 @@ class Blender(nn.Module):
         points, _, lags, dim = motion.paths.shape
         drop = nn.Dropout(self.dropout, deterministic=not self.has_rng("dropout"))
         turns = 3 * _squash(motion.steps[:, :3] - motion.steps[:, 1:4], 0.3)
-        track = _squash(motion.steps, 3), turns, motion.features, is_reversed[:, None]
+        track = _squash(motion.steps, 3.0), turns, motion.features, is_reversed[:, None]
         own = nn.relu(nn.Dense(self.width)(_side_by_side(1, *track)))
         flock, crowd = self._attend_to_neighbours(motion, own)
         paths, trust, recollection = self._attend_to_paths(motion, own)
@@ -69,11 +69,11 @@ class Blender(nn.Module):
         """How the neighbours' steps differ from the point's, and a summary of them."""
         offsets, steps = motion.neighbours[:, :, 0], motion.neighbours[:, :, 1]
         gaps = log_length(length(jnp.stack([offsets, steps - motion.steps[:, :1]], axis=2)))
-        vectors = _squash(offsets, 3) / 2, _squash(motion.neighbours[:, :, 1:])
+        vectors = _squash(offsets, 3.0) / 2, _squash(motion.neighbours[:, :, 1:])
         hidden = self._encode_items(own, *vectors, gaps, motion.neighbour_features)
         salience, trust = jnp.split(nn.Dense(2)(hidden), 2, axis=2)
         is_there = motion.neighbour_features[..., :1]
-        differences = _squash(steps, 4) - motion.steps[:, :1]
+        differences = _squash(steps, 4.0) - motion.steps[:, :1]
         flock = _weighted_mean(differences, _odds(trust - _DISTRUST) * is_there)
         return flock, short_sum(hidden * nn.sigmoid(salience) * is_there, 1) / 2
 
@@ -144,7 +144,7 @@ def _side_by_side(leading_axes: int, *arrays: Array) -> Array:
     return jnp.concatenate(flat, axis=leading_axes, dtype=jnp.float32)
 
 
-def _squash(vectors: Float[Array, "*n dim"], radius: float = 2) -> Float[Array, "*n dim"]:
+def _squash(vectors: Float[Array, "*n dim"], radius: float = 2.0) -> Float[Array, "*n dim"]:
     """Leaves short vectors as they are, and keeps long ones within `radius`."""
     return vectors * jax.lax.rsqrt(1 + (length(vectors)[..., None] / radius) ** 2)
 
