@@ -11,6 +11,7 @@ _COUNTED_LOOP = re.compile(r"cond \{\n\s*%\w+ = stablehlo\.compare LT, %iterArg\
 def assert_host_never_waits(function, platform, *arguments):
     program = jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
     open_loops = program.count("stablehlo.while") - len(_COUNTED_LOOP.findall(program))
+    open_loops -= program.count("func.func private @chlo.scan.impl")  # A `cumsum`, of fixed length.
     assert not open_loops, "a loop makes the host wait"
     assert not re.search(r"stablehlo\.(case|if)\b", program), "a branch makes the host wait"
     assert "callback" not in program, "a callback makes the host wait"

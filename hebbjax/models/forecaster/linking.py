@@ -94,7 +94,8 @@ def _likelihoods(
     likeness = (1 + (_square(past[:, 2:-1]) + 0.35 * _square(past[:, 3:] + step)) / 0.15**2) ** -1.5
     shares = 0.018 + 0.6 * likeness / (0.4 + likeness.sum(axis=1, keepdims=True))
     places = peak(_square(moves[:, None] - past[:, 1:-2, None]), 0.09)
-    repeats = short_sum(shares[..., None] * places, 1)
+    # Only within two strides, or a whole file of walkers could be taken to have jumped back.
+    repeats = short_sum(shares[..., None] * places, 1) * jnp.exp(-((moved / 4) ** 2))
     return goes_on + stops + turns + wanders + repeats
 
 

@@ -25,6 +25,10 @@ def test_two_files_pass_through_each_other():
         assert links(frames[:end]) == list(range(6))
 
 
+def test_a_file_of_walkers_goes_on_as_its_first_leaves_and_another_enters():
+    assert links([[[t % 10 + x, 0] for x in (0, 10, 20)] for t in range(11)]) == [-1, 0, 1]
+
+
 def test_a_worker_turns_back_beside_one_that_stands():
     shuttle = [0, 0, 1, 2, 1] * 4
     assert links([[[x, 0], [2.6, 0.1]] for x in shuttle]) == [0, 1]
