@@ -52,7 +52,8 @@ def main() -> None:
         hebbjax.train_seeds(data, workdir, seeds, _CONFIG.value, **held_out)
         workdir /= f"seed-{seeds[0]}"
     print(format_split(read_run(workdir.expanduser())))
-    print(f"Trained. Score it with: hebbjax evaluate --workdir={shlex.quote(str(workdir))}")
+    command = "compare --workdirs" if _CONFIG.value.model == "encoder" else "evaluate --workdir"
+    print(f"Trained. Score it with: hebbjax {command}={shlex.quote(str(workdir))}")
 
 
 if __name__ == "__main__":

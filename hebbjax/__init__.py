@@ -4,6 +4,7 @@
 lazy import hebbjax.rules as rules
 lazy from hebbjax.data import Recording, read_recordings, simulate
 lazy from hebbjax.errors import InputError
+lazy from hebbjax.evaluation.encoders import compare
 lazy from hebbjax.evaluation.forecasts import evaluate
 lazy from hebbjax.kernels import chamfer, encode, hebbian_step, init_weights
 lazy from hebbjax.loading import load
@@ -25,6 +26,7 @@ __all__ = [
     "Recording",
     "SetEncoder",
     "chamfer",
+    "compare",
     "encode",
     "evaluate",
     "get_config",

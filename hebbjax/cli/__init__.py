@@ -18,6 +18,8 @@ _COMMANDS = {
     "train": ("experiments.train", "train a model on recordings"),
     "evaluate": ("experiments.evaluate", "score a trained model against the baselines"),
     "predict": ("experiments.predict", "forecast, and draw the forecast over the truth"),
+    "encode": ("experiments.encode", "write the code of every frame"),
+    "compare": ("experiments.compare", "compare encoders, beside a histogram and random weights"),
     "share": ("experiments.share", "copy a run without anything private"),
     "benchmark": ("experiments.benchmark", "time every stage, beside PyTorch if installed"),
     "reproduce": ("experiments.reproduce", "run every experiment of the paper, and write a report"),

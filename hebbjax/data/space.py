@@ -83,6 +83,9 @@ class Space:
     def to_model(self, points: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n dim"]:
         return (points - self.offset) / self.scale
 
+    def scaled(self, recording: Recording) -> Recording:
+        return dataclasses.replace(recording, points=self.to_model(recording.points))
+
     def to_data(self, points: Float[np.ndarray, "*n dim"]) -> Float[np.ndarray, "*n dim"]:
         return points.astype(np.float64) * self.scale + self.offset
 

@@ -206,7 +206,7 @@ class Model(abc.ABC):
 
     def _encode(self, recording: Recording) -> Float[np.ndarray, "frames neurons"]:
         self.space.check_size(recording)
-        scaled = dataclasses.replace(recording, points=self.space.to_model(recording.points))
+        scaled = self.space.scaled(recording)
         if layer := self.layer:
             return layer.encode(scaled)
         return Encoder.of(self.config.encoder).encode_frames(self.weights, scaled.frames())

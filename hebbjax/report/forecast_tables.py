@@ -7,7 +7,7 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from hebbjax.evaluation.prediction import Prediction
-from hebbjax.files import FORMULA_STARTS
+from hebbjax.report.tables import write_table
 
 
 def save_table(prediction: Prediction, path: Path) -> None:
@@ -34,12 +34,7 @@ def save_table(prediction: Prediction, path: Path) -> None:
         table = pl.concat(
             t.select(pl.lit(n).alias("sample"), pl.all()) for n, t in enumerate([table, *others])
         )
-    table = table.with_columns(forecast_from=pl.lit(history.origin))
-    if path.suffix.lower() == ".parquet":
-        table.write_parquet(path)
-    else:
-        formula = f"^[{''.join(map(pl.escape_regex, FORMULA_STARTS))}]"
-        table.with_columns(pl.col(pl.String).str.replace(formula, "'$0")).write_csv(path)
+    write_table(table.with_columns(forecast_from=pl.lit(history.origin)), path)
 
 
 def _as_given(numbers: Int[np.ndarray, " rows"], names: tuple[str, ...]) -> pl.Series:

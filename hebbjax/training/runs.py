@@ -9,7 +9,7 @@ from typing import Self
 
 import jax
 import numpy as np
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, Key, PRNGKeyArray, PyTree
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
@@ -100,6 +100,11 @@ class Run:
         return cls(config, split, space, found, seen, description)
 
 
+def stage_keys(config: ConfigDict) -> Key[Array, "stages 2"]:
+    """For each stage, the key of its start and the key of its steps."""
+    return jax.random.split(jax.random.key(config.seed), (len(model_entry(config.model).stages), 2))
+
+
 def run_stages(
     runs: Sequence[Run], train: Callable[[list[Stage], list[PRNGKeyArray]], list[PyTree]]
 ) -> list[Params]:
@@ -108,7 +113,7 @@ def run_stages(
     `train` is given one stage of every run, with the keys for its steps.
     """
     entries = model_entry(runs[0].config.model).stages
-    keys = [jax.random.split(jax.random.key(run.config.seed), (len(entries), 2)) for run in runs]
+    keys = [stage_keys(run.config) for run in runs]
     results: list[Params] = [{} for _ in runs]
     for index, entry in enumerate(entries):
         build, built = pkgutil.resolve_name(entry.builder), []

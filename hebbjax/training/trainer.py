@@ -3,9 +3,11 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from jaxtyping import PRNGKeyArray, PyTree
 from ml_collections import ConfigDict
 
 from hebbjax import kernels
@@ -17,6 +19,7 @@ from hebbjax.training import workdir as workdirs
 from hebbjax.training.configs import as_config, check_config, get_config
 from hebbjax.training.loop import run_together
 from hebbjax.training.runs import Run, run_stages
+from hebbjax.training.stages.stage import Stage
 from hebbjax.training.workdir.extension import extend
 
 
@@ -98,10 +101,23 @@ def train_runs(runs: Mapping[Path, Run]) -> None:
         devices.on_leader(claim)
         for folder in pending:
             workdirs.read_run(folder)  # Fails early in a process that cannot see the folder.
-        results = run_stages(
-            list(pending.values()), lambda stages, keys: run_together(stages, list(pending), keys)
-        )
+        results = run_stages(list(pending.values()), _timed(list(pending)))
         devices.on_leader(lambda: list(map(workdirs.save_model, pending, results, strict=True)))
+
+
+def _timed(folders: list[Path]) -> Callable[[list[Stage], list[PRNGKeyArray]], list[PyTree]]:
+    """Trains each stage, and notes its time, with that of preparing its data and compiling."""
+    start = time.monotonic()
+
+    def train_stage(stages: list[Stage], keys: list[PRNGKeyArray]) -> list[PyTree]:
+        nonlocal start
+        trained, name = run_together(stages, folders, keys), stages[0].name
+        seconds = time.monotonic() - start
+        devices.on_leader(lambda: [workdirs.note_seconds(f, name, seconds) for f in folders])
+        start += seconds
+        return trained
+
+    return train_stage
 
 
 def _opened(*parts: Data | None) -> list[list[Stored]]:

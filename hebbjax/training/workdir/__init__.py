@@ -21,7 +21,7 @@ from hebbjax.data.space import Space
 from hebbjax.data.splits import Split
 from hebbjax.data.stored import Stored, open_recordings
 from hebbjax.errors import InputError
-from hebbjax.files import atomic_path, write_json
+from hebbjax.files import atomic_path, read_derived_json, write_json
 from hebbjax.training.configs import settings_in_use
 from hebbjax.training.workdir import checkpoints
 
@@ -31,7 +31,7 @@ type Description = dict[str, Any]
 """What run.json holds."""
 
 RUN, MODEL, TEST, LOG, CHECKPOINTS = "run.json", "model", "test", "metrics.jsonl", "checkpoints"
-EARLIER, SEEN, _LOCK = "earlier", "seen.npy", ".lock"
+EARLIER, SEEN, _SECONDS, _LOCK = "earlier", "seen.npy", "seconds.json", ".lock"
 _LIBRARIES = ("hebbjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
@@ -180,6 +180,17 @@ def load_params(workdir: Path) -> dict[str, PyTree]:
 def save_model(workdir: Path, params: dict[str, PyTree]) -> None:
     check_in_place(workdir)
     checkpoints.save(workdir / MODEL, params)
+
+
+def note_seconds(workdir: Path, stage: str, seconds: float) -> None:
+    """A stage keeps the time of the first process that finished it."""
+    check_in_place(workdir)
+    write_json(workdir / _SECONDS, {stage: seconds} | (read_derived_json(workdir / _SECONDS) or {}))
+
+
+def training_seconds(workdir: Path, stages: Sequence[str]) -> float | None:
+    noted = read_derived_json(workdir / _SECONDS) or {}
+    return sum(noted.get(stage, 0) for stage in stages) or None
 
 
 def save_test_recordings(workdir: Path, test: Sequence[Stored]) -> None:
