@@ -16,7 +16,7 @@ type Steps = dict[int, Float[np.ndarray, "_points dim"]]
 """For some frames, the step by which each point came there."""
 
 _LINKED_FRAMES = 8
-_DAMPINGS = (0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.97, 0.99, 1.0)
+_DAMPINGS = (0.0, 0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.97, 0.99, 1.0)
 _TUNING_WINDOWS, _TUNING_POINTS = 48, 5_000
 
 

@@ -82,17 +82,18 @@ class Model(abc.ABC):
     @property
     def weights(self) -> list[Float[Array, "_neurons _inputs"]]:
         """The encoder's matrices, which act on points as `space.to_model` gives them."""
-        if "encoder" not in self.params:
-            raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
+        self._check_has_encoder()
         return list(self.params["encoder"])
 
     def encode(self, frames: Frames | Recording | DataFrame) -> Float[np.ndarray, "frames neurons"]:
         """Each frame's code."""
+        self._check_has_encoder()
         return self._encode(self._read(frames))
 
     def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
         """Each frame as the decoder draws it from the frame's code and its number of points."""
-        if "encoder" in self.params and not self.has_trained("decoder"):
+        self._check_has_encoder()
+        if not self.has_trained("decoder"):
             raise InputError("this run has config.decoder.steps=0, so it cannot reconstruct")
         self.space.check_drawable(recording := self._read(frames))
         return self.decode(self._encode(recording), recording.counts.tolist(), seed)
@@ -126,6 +127,10 @@ class Model(abc.ABC):
         if sizes.shape != (steps,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
             raise InputError(f"counts must be {steps} whole numbers, one for each step")
         return self.forecast(history, sizes.tolist(), seed)
+
+    def _check_has_encoder(self) -> None:
+        if "encoder" not in self.params:
+            raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
 
     def has_trained(self, stage: str) -> bool:
         if stage == "decoder" and self.config.encoder.rule == "backprop":
@@ -217,9 +222,9 @@ class RollingModel(Model):
         """A set of the given size for each output."""
 
 
-def check_count(value: object, name: str, most: int = MAX_STEPS) -> None:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value}")
+def check_count(value: object, name: str, most: int = MAX_STEPS, least: int = 1) -> None:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))

@@ -46,6 +46,8 @@ def write_forecast(
     for path in files:
         if path.suffix.lower() not in _DATA + _DRAWINGS:
             raise InputError(f"{path}: the name must end in one of {', '.join(_DATA + _DRAWINGS)}")
+        if samples and path.suffix.lower() == ".npz":
+            raise InputError(f"{path}: a recording cannot hold --samples; write .csv or .parquet")
     memory_files = [picture_path(memory)] if memory else []
     model = load_forecast_model(locate(workdir))
     if (samples or memory) and not model.streams:

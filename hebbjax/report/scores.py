@@ -19,6 +19,8 @@ _RUN_METRICS = {
     "min_fde": "best of 20\nFDE",
 }
 _MOST_TYPES = 12
+# A baseline that is this many times better is exact but for rounding.
+_EXACT = 1e6
 
 
 def format_evaluation(result: dict[str, Any]) -> str:
@@ -42,7 +44,8 @@ def format_evaluation(result: dict[str, Any]) -> str:
     for comparison in result["comparisons"]:
         lines.append(_verdict(comparison))
         for metric, ratio in comparison["also_worse"].items():
-            lines[-1] += f" It LOSES on {metric}{f', by {ratio:.3g} times' if ratio else ''}."
+            by = f", by {ratio:.3g} times" if ratio and ratio < _EXACT else ""
+            lines[-1] += f" It LOSES on {metric}{by}."
     if task := result.get("paper_task"):
         lines.append(
             f"On the paper's task, observed steps included, its loss is "
@@ -98,7 +101,7 @@ def _runs_table(runs: dict[str, Any]) -> str:
 def _verdict(comparison: dict[str, Any]) -> str:
     verb = "beats" if comparison["wins"] else "LOSES to" if comparison["loses"] else "ties with"
     line = f"Over {comparison['steps']} steps the model {verb} {_NAMES[comparison['baseline']]}"
-    if comparison["ratio"] is None:
+    if comparison["ratio"] is None or comparison["ratio"] > _EXACT:
         return f"{line}, which is exact."
     line += f": {comparison['ratio']:.3g} times its loss"
     if comparison["interval"] is None:

@@ -3,9 +3,10 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-_LIFE_FRAMES = 300
+_LIFE_FRAMES = 1_000
 _GROUND_PER_POINT = 150.0
-_MOST_PERSISTENT_FRAMES, _LEAST_PERSISTENT_FRAMES = 1_000, 0.1
+_MOST_FOLLOWING = 0.7
+_MOST_PERSISTENT_FRAMES, _LEAST_PERSISTENT_FRAMES = 100_000, 0.1
 
 
 def wander(
@@ -13,7 +14,8 @@ def wander(
 ) -> tuple[Float[np.ndarray, "frames count 2"], Int[np.ndarray, "frames count"]]:
     """Positions and ids of random walks, from Brownian to nearly straight.
 
-    Each walker has its own speed and persistence. Some curve, and some are seen with noise. After
+    Each walker has its own speed and persistence. Some curve, some are seen with noise, and some
+    have company. After
     `_LIFE_FRAMES`, a new one takes its place.
     """
     rng = np.random.default_rng(seed)
@@ -35,4 +37,8 @@ def wander(
         steps[live] += np.sqrt(1 - kept[live] ** 2) * speeds[live] * kicks
         places[live] += steps[live]
         seen[frame] = places[live] + noise[live] * errors
+    for follower in np.flatnonzero(rng.random(count) < np.linspace(0, _MOST_FOLLOWING, count)):
+        leader, spread = rng.integers(1 + follower // 3), 10 ** rng.uniform(-1.5, 0.5)
+        seen[:, follower] = seen[:, leader] + spread * (rng.normal(size=2) @ [1, 1j])
+        ids[:, follower] = ids[:, leader] - leader + follower
     return seen.view(float).reshape(frames, count, 2), ids

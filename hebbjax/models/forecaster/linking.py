@@ -14,7 +14,7 @@ _UNLINKED, _LEAST_BELIEF = 3e-4, 0.02
 # Out of reach, a point is still found if the next candidate is this many times as far.
 _CLEAR_LEAD = 3.0
 
-STEP_BINS = 256
+STEP_BINS = 384
 _BINS_PER_OCTAVE = 6
 _STRIDE_QUANTILE, _STRIDE_FRAMES = 0.9, 500
 

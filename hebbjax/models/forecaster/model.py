@@ -70,7 +70,7 @@ class Forecaster(Model):
         return self.watched(self.history_at(recording, -1)).sample(steps, samples, seed)
 
     def history_at(self, recording: Recording, frame: int, most: int | None = None) -> Recording:
-        """A gap ends the tracks, but what was learned of the place before it still holds."""
+        """What was learned of the place before a gap still holds after it."""
         end = frame % len(recording) + 1
         return recording.select(slice(max(0, end - (most or self.memory)), end))
 

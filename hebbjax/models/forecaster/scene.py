@@ -20,6 +20,8 @@ LEAST_PAST = 12
 RECALLED = 8
 
 _LAG_GROWTH = 1.31
+# A sudden step of this many strides is a glitch or a teleport, and no guide to the next.
+_JUMP = 6.0
 # A neuron's input is a position and its last two steps, which count this much beside it.
 _STEP_WEIGHTS = 1.5, 0.7
 # Where the neurons lie more than a stride apart, steps count for more, or direction would be lost.
@@ -63,6 +65,7 @@ class Frame(NamedTuple):
     Attributes:
         labels: A vector for each point's owner and type together, or zeros.
         has_ids: Whether points are linked by `ids`, or else by their positions.
+        missed_steps: For a point that is back after some frames, its mean step meanwhile, or zeros.
     """
 
     points: Float[ArrayLike, "points dim"]
@@ -70,6 +73,7 @@ class Frame(NamedTuple):
     labels: Float[ArrayLike, "points 4"]
     ids: Int[ArrayLike, " points"]
     has_ids: Bool[ArrayLike, ""]
+    missed_steps: Float[ArrayLike, "points dim"]
 
 
 class Tracks(NamedTuple):
@@ -79,6 +83,7 @@ class Tracks(NamedTuple):
         positions: Before a track began, they repeat its first.
         lengths: For how many frames each has been seen. It is 0 for padding.
         earlier: Each point's row in the frame before, or -1.
+        steps: Its move from there, even if that was a jump that ended its track.
         winners, strengths: The neurons that each frame's input taught, and how strongly.
         recalled: The neurons nearest to the newest input, before they learned from it.
     """
@@ -86,6 +91,7 @@ class Tracks(NamedTuple):
     positions: Float[Array, "points past dim"]
     lengths: Int[Array, " points"]
     earlier: Int[Array, " points"]
+    steps: Float[Array, "points dim"]
     ids: Int[Array, " points"]
     labels: Float[Array, "points 4"]
     winners: Int[Array, "points past k"]
@@ -137,6 +143,7 @@ def init_scene(settings: Settings, capacity: int) -> Scene:
         positions=zeros(past, dim),
         lengths=zeros(dtype=jnp.int32),
         earlier=zeros(dtype=jnp.int32),
+        steps=zeros(dim),
         ids=zeros(dtype=jnp.int32),
         labels=zeros(LABEL_SIZE),
         winners=zeros(past, _TAUGHT_WINNERS, dtype=jnp.int32),
@@ -152,8 +159,7 @@ def init_scene(settings: Settings, capacity: int) -> Scene:
 def observe(settings: Settings, scene: Scene, frame: Frame) -> Scene:
     """Links the frame's points to their tracks, and lets the memory learn from them."""
     tracks = _extend_tracks(scene, jax.tree.map(jnp.asarray, frame))
-    steps = jnp.linalg.norm(tracks.positions[:, 0] - tracks.positions[:, 1], axis=1)
-    histogram = linking.count_steps(scene.step_histogram, steps)
+    histogram = linking.count_steps(scene.step_histogram, jnp.linalg.norm(tracks.steps, axis=1))
     scene = scene._replace(tracks=tracks, step_histogram=histogram)
     if settings.recall == "none":
         return scene
@@ -168,16 +174,25 @@ def _extend_tracks(scene: Scene, frame: Frame) -> Tracks:
         old.positions, was_live, points, mask, scene.step_histogram
     )
     earlier = jnp.where(mask, jnp.where(frame.has_ids, by_id, by_position), -1)
+    steps = jnp.where(earlier[:, None] >= 0, points - old.positions[earlier, 0], 0)
+    size, surprise = (jnp.linalg.norm(x, axis=1) for x in (steps, steps - old.steps[earlier]))
+    is_jump = scene.step_histogram.any() & (size > _JUMP * scene.stride) & (2 * surprise > size)
+    goes_on = (earlier >= 0) & ~is_jump
 
     def continued(history: Array, newest: Array) -> Array:
-        older = jnp.where(earlier[:, None, None] >= 0, history[earlier, :-1], newest[:, None])
+        older = jnp.where(goes_on[:, None, None], history[earlier, :-1], newest[:, None])
         return jnp.concatenate([newest[:, None], older], axis=1)
 
+    # A point that is back starts again with two steps, which fill the end of its absence.
+    missed = jnp.where(earlier[:, None] < 0, frame.missed_steps, 0)
+    back = np.minimum(np.arange(old.positions.shape[1], dtype=np.float32), 2)[None, :, None]
+    filled = 2 * missed.any(axis=1).astype(jnp.int32)
     return old._replace(
-        positions=continued(old.positions, points),
-        lengths=jnp.where(earlier >= 0, old.lengths[earlier], 0) + mask,
+        positions=continued(old.positions, points) - back * missed[:, None],
+        lengths=jnp.where(goes_on, old.lengths[earlier], filled) + mask,
+        steps=steps + missed,
         earlier=earlier,
-        ids=jnp.where(frame.has_ids, frame.ids, -1),
+        ids=jnp.asarray(frame.ids),
         labels=jnp.asarray(frame.labels),
         winners=continued(old.winners, jnp.zeros_like(old.winners[:, 0])),
         strengths=continued(old.strengths, jnp.zeros_like(old.strengths[:, 0])),

@@ -17,6 +17,7 @@ from hebbjax.errors import InputError
 from hebbjax.models.forecaster import scene as scenes
 from hebbjax.models.forecaster.motion import Motion, describe
 from hebbjax.models.forecaster.network import FUTURES, Blender, Outlook, forecast
+from hebbjax.models.forecaster.roster import MOST_MISSED_FRAMES, Roster
 from hebbjax.models.forecaster.scene import LABEL_SIZE, Frame, Scene
 from hebbjax.models.model import Forecast, PointSets, check_count
 
@@ -64,8 +65,7 @@ class Stream:
         self._points = np.empty((0, dim))
         self._order = self._earlier_order = np.empty(0, int)
         self._ids_are_true = False
-        self._ids: dict[Hashable, int] = {}
-        self._next_id = 0
+        self._roster = Roster()
         self._labels: dict[Hashable, int] = {}
 
     def observe(
@@ -92,10 +92,10 @@ class Stream:
         self._take(frame.points.reshape(-1, self._settings.dim), ids, owners, names)
 
     def watch(self, recording: Recording) -> Iterator[int]:
-        """Observes each frame in turn, and yields its number. A gap ends all tracks."""
+        """Observes each frame in turn, and yields its number. A gap counts as empty frames."""
         labels = recording.ids, recording.owners, recording.types
-        for frame, gap in enumerate(np.diff(recording.ticks, prepend=recording.ticks[0]) > 1):
-            if gap:
+        for frame, ticks in enumerate(np.diff(recording.ticks, prepend=recording.ticks[0])):
+            for _ in range(min(ticks - 1, MOST_MISSED_FRAMES + 1)):
                 self._take(recording.points[:0])
             rows = recording.rows(frame)
             self._take(recording.points[rows], *(x if x is None else x[rows] for x in labels))
@@ -108,7 +108,10 @@ class Stream:
     def sample(
         self, steps: int = 12, samples: int = FUTURES, seed: int = 0
     ) -> Float[np.ndarray, "samples steps points dim"]:
-        """Distinct futures, drawn for each point apart. The likelier tend to come first."""
+        """Distinct futures, drawn for each point apart. The likelier tend to come first.
+
+        They cover what may happen, so counting them gives no probabilities.
+        """
         check_count(samples, "samples", _MOST_SAMPLES)
         return np.asarray(self.forecast(steps, samples, seed).futures)
 
@@ -117,6 +120,7 @@ class Stream:
         check_count(steps, "steps")
         if samples:
             check_count(samples, "samples", _MOST_SAMPLES)
+            check_count(seed, "seed", 2**63, least=0)
         path, futures, logits = self._outlook(steps, with_futures=samples > 0)
         drawn = self._placed(_draw(futures, logits, samples, seed)) if samples else None
         return Forecast(list(self._placed(path)), drawn)
@@ -155,30 +159,25 @@ class Stream:
         types: np.ndarray | None = None,
     ) -> None:
         count, scaled = len(points), self._scaled(points)
-        names: list[Hashable] = [] if ids is None else ids.tolist()
-        serials = np.array([self._ids.get(name, -1) for name in names] or [-1] * count, np.int64)
-        order = np.lexsort((serials, *scaled.T))
-        serials = serials[order]
-        is_new = serials < 0
-        serials[is_new] = (self._next_id + np.arange(is_new.sum())) % (2**31 - 1)
-        self._next_id += int(is_new.sum())
-        self._ids = dict(zip(names, serials[np.argsort(order)].tolist(), strict=False))
+        names = [] if ids is None else ids.tolist()
+        order, serials, missed_steps, has_ids = self._roster.call(scaled, names)
         if count > len(self.scene.tracks.lengths):
             self.scene = _widened(self.scene, bucket(count))
         labels = self._label_vectors(order, owners, types)
-        columns = scaled[order], np.ones(count, bool), labels, serials.astype(np.int32)
-        frame = Frame._make([*map(self._padded, columns), bool(names)])
+        columns = scaled[order], np.ones(count, bool), labels, serials
+        frame = Frame._make([*map(self._padded, columns), has_ids, self._padded(missed_steps)])
         self.scene = scenes.observe(self._settings, self.scene, frame)
         self._points, self._order, self._earlier_order = points.copy(), order, self._order
         # The weights for a label that training never had are still random.
-        self._ids_are_true = bool(names) and "ids" in self._known_labels
+        self._ids_are_true = has_ids and "ids" in self._known_labels
 
     def _scaled(self, points: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points dim"]:
         if not len(points):
             return points.astype(np.float32)
         if self._origin is None:
-            self._origin = points.min(axis=0)
-        self._unit = self._unit or float(np.abs(points - self._origin).max())
+            self._origin = np.median(points, axis=0)
+        if not self._unit and (offsets := np.abs(points - self._origin)).any():
+            self._unit = float(np.median(offsets[offsets > 0]))
         return ((points - self._origin) / (self._unit or 1)).astype(np.float32)
 
     def _label_vectors(
@@ -256,7 +255,8 @@ def _imagined(
 
     def step(scene: Scene, move: Array) -> tuple[Scene, None]:
         points = jnp.where(mask[:, None], tracks.positions[:, 0] + move, 0)
-        return scenes.observe(settings, scene, Frame(points, mask, tracks.labels, rows, True)), None
+        frame = Frame(points, mask, tracks.labels, rows, True, jnp.zeros_like(points))
+        return scenes.observe(settings, scene, frame), None
 
     start = scene._replace(tracks=tracks._replace(ids=rows))
     return jax.lax.scan(step, start, moves.swapaxes(0, 1))[0]

@@ -159,6 +159,9 @@ def _watch(
         return None
     if stop_at_exits:  # Or a forecast would put points where none has ever been.
         has_next = np.repeat(np.diff(episode.ticks, append=-1) == 1, episode.counts)
+        if episode.ids is not None:  # One that will be back has only been missed.
+            last_rows = len(episode.ids) - 1 - np.unique(episode.ids[::-1], return_index=True)[1]
+            has_next &= np.isin(np.arange(len(has_next)), last_rows)
         leaving = np.flatnonzero(has_next & (successors[:-1] == gone))
         successors[leaving] = leaving
     motion, chain = Motion(*map(np.concatenate, zip(*motions, strict=True))), [np.concatenate(rows)]

@@ -72,7 +72,7 @@ def test_bad_arguments_are_refused(arguments, message):
 
 
 def test_wanderers_range_from_brownian_to_straight():
-    recording = simulate(frames=100, max_units=60, scene="wanderers")
+    recording = simulate(frames=200, max_units=60, scene="wanderers")
     steps = np.diff(recording.frames(), axis=0)
     cosines = np.sum(steps[1:] * steps[:-1], axis=2)
     cosines /= np.linalg.norm(steps[1:], axis=2) * np.linalg.norm(steps[:-1], axis=2)

@@ -101,7 +101,48 @@ def test_types_may_be_names_or_numbers(model, history):
     np.testing.assert_array_equal(model.predict(history.frames(), types=names), numbered)
 
 
-def test_a_gap_ends_the_tracks(model):
+def steady(frames=40):
+    starts, steps = np.random.default_rng(0).normal(size=(2, 12, 2))
+    return 20 * starts + steps * np.arange(frames)[:, None, None]
+
+
+def assert_forecast_well(forecast, truth):
+    misses, moves = (np.linalg.norm(x - truth[-1], axis=1) for x in (forecast[-1], truth[0]))
+    assert np.all(misses < 0.5 * moves + 0.2)
+
+
+def test_ids_bridge_a_missed_point_and_a_missing_frame(model):
+    frames, ids = steady(), [range(12)] * 30
+    missed = [*frames[:28], frames[28, 3:], frames[29]], [*ids[:28], range(3, 12), ids[29]]
+    assert_forecast_well(model.predict(missed[0], 5, ids=missed[1]), frames[29:35])
+    gap = Recording.from_frames(frames[:30], ids=ids).select(np.arange(30) != 28)
+    assert_forecast_well(model.predict(gap, 5), frames[29:35])
+
+
+def test_one_wild_position_is_soon_forgotten(model):
+    frames = steady()
+    frames[25, 0] = 9_999
+    assert_forecast_well(model.predict(frames[:30], 5, ids=[range(12)] * 30), frames[29:35])
+
+
+def test_ids_that_never_recur_are_ignored(model):
+    frames, ids = steady()[:20], np.arange(240).reshape(20, 12)
+    np.testing.assert_array_equal(model.predict(frames, ids=list(ids)), model.predict(frames))
+
+
+def test_a_far_point_in_the_first_frame_costs_no_precision(model):
+    frames = 5e6 + steady() / 20
+    forecast = model.predict([np.vstack([frames[0], [0, 0]]), *frames[1:30]], 5)
+    assert_forecast_well(20 * np.array(forecast), 20 * frames[29:35])
+
+
+def test_a_tight_flock_flies_on(model):
+    offsets = np.random.default_rng(0).normal(0, 0.1, (8, 2))
+    frames = offsets + np.arange(40)[:, None, None] * [1, 0]
+    assert_forecast_well(model.predict(frames[:30], 10, ids=[range(8)] * 30), frames[29:])
+
+
+def test_a_long_gap_ends_the_tracks(model):
     frames = [[[t, 0]] for t in range(10)] + [[[9, 50]]]
     walker = Recording.from_frames(frames, ids=[[1]] * 11, ticks=[*range(10), 60])
     assert np.abs(model.predict(walker, 1)[0] - [9, 50]).max() < 2

@@ -22,7 +22,9 @@ def frames():
     starts, steps = rng.normal(size=(2, 2, 1, POINTS, 3))
     points = (30 * starts + steps * np.arange(5)[:, None, None]).astype("f")
     labels, ids = np.zeros((*shape, 4), "f"), np.zeros(shape, np.int32)
-    return scene.Frame(points, np.ones(shape, bool), labels, ids, np.zeros((2, 5), bool))
+    return scene.Frame(
+        points, np.ones(shape, bool), labels, ids, np.zeros((2, 5), bool), 0 * points
+    )
 
 
 @pytest.fixture(scope="module")
