@@ -84,8 +84,7 @@ class Model(abc.ABC):
     @property
     def weights(self) -> list[Float[Array, "_neurons _inputs"]]:
         """The encoder's matrices. The paper's act on points as `space.to_model` gives them."""
-        if "encoder" not in self.params:
-            raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
+        self._check_has_encoder()
         return list(self.params["encoder"])
 
     @property
@@ -110,11 +109,13 @@ class Model(abc.ABC):
         types: Frames | None = None,
     ) -> Float[np.ndarray, "frames neurons"]:
         """Each frame's code. Only an encoder that learned from owners or types needs them."""
+        self._check_has_encoder()
         return self._encode(self._read_sets(frames, owners=owners, types=types))
 
     def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
         """Each frame as it is drawn from the frame's code and its number of points."""
-        if "encoder" in self.params and not self.can_reconstruct:
+        self._check_has_encoder()
+        if not self.can_reconstruct:
             raise InputError("this run has config.decoder.steps=0, so it cannot reconstruct")
         self.space.check_drawable(recording := self._read_sets(frames))
         return self.decode(self._encode(recording), recording.counts.tolist(), seed)
@@ -148,6 +149,10 @@ class Model(abc.ABC):
         if sizes.shape != (steps,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
             raise InputError(f"counts must be {steps} whole numbers, one for each step")
         return self.forecast(history, sizes.tolist(), seed)
+
+    def _check_has_encoder(self) -> None:
+        if "encoder" not in self.params:
+            raise InputError(f"the {self.config.model} model has no encoder, and so no codes")
 
     def has_trained(self, stage: str) -> bool:
         if stage == "decoder" and self.config.encoder.rule == "backprop":
@@ -258,9 +263,9 @@ class RollingModel(Model):
         """A set of the given size for each output."""
 
 
-def check_count(value: object, name: str, most: int = MAX_STEPS) -> None:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value}")
+def check_count(value: object, name: str, most: int = MAX_STEPS, least: int = 1) -> None:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
 
 
 @functools.partial(jax.jit, static_argnames=("decoder", "count"))

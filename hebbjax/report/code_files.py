@@ -22,7 +22,7 @@ def write_codes(
 ) -> str:
     """Encodes every frame, writes a file of `out`'s kind, and says what it did."""
     path = Path(out).expanduser()
-    if (suffix := path.suffix.lower()) not in _SUFFIXES:
+    if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}")
     model = load_forecast_model(Path(workdir).expanduser())
     loaded = (recording.load() for recording in recordings)
