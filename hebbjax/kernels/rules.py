@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
-from hebbjax.kernels import memory as hebbian
 from hebbjax.kernels._response import Response
+from hebbjax.kernels.competition import Standing, compete, init_standing
 
 type Change = Float[Array, "_neurons _inputs"]
 type RuleLike = Rule | Callable[[Response], Change] | str
@@ -28,9 +28,6 @@ _SETTLING_ACTIVITY_STEPS, _SETTLING_DECAY_STEPS = 50, 500
 # A layer's neurons are places among the outputs of the layer below, and lose their meaning if
 # those outputs change faster than they can follow.
 _SETTLING_SLOWDOWN_PER_LAYER = 0.03
-_COMPETITIVE_MEAN, _COMPETITIVE_STEPS = 300.0, 60
-# A second neuron saves about this share of a neuron's error, divided by the root of the inputs.
-_SPLITTING_GAIN = 0.4
 
 
 class Rule(NamedTuple):
@@ -146,43 +143,10 @@ def settling(response: Response, state: SettlingState) -> tuple[Change, Settling
     return rate * change, SettlingState(state.steps + 1, mean)
 
 
-class CompetitiveState(NamedTuple):
-    """Fading sums of each neuron's squared error, and of the error that its absence would add."""
-
-    counts: Float[Array, " neurons"]
-    errors: Float[Array, " neurons"]
-    utilities: Float[Array, " neurons"]
-
-
-def competitive(response: Response, state: CompetitiveState) -> tuple[Change, CompetitiveState]:
-    """The memory's rules: each winner moves to the running mean of its inputs, and one recruits.
-
-    The least useful neuron moves to an input that is served badly, while that should lower the
-    error. Utility is as in Fritzke's growing neural gas (1997).
-    """
-    (neurons, size), live = response.weights.shape, response.mask.ravel()
-    inputs, everyone = response.inputs.reshape(-1, size), jnp.ones(neurons, bool)
-    ranked, distances = hebbian.nearest(inputs, response.weights, everyone, min(2, neurons))
-    winners, misses = ranked[:, 0], jnp.where(live[:, None], distances, 0)
-    errors, utilities = (
-        ((1 - 1 / _COMPETITIVE_STEPS) * old).at[winners].add(new)
-        for old, new in [
-            (state.errors, misses[:, 0]),
-            (state.utilities, misses[:, -1] - misses[:, 0]),
-        ]
-    )
-    memory = hebbian.init_memory(neurons, size, 0, 0)
-    memory = memory._replace(weights=response.weights, counts=state.counts)
-    memory = hebbian.instar(memory, inputs, winners, live.astype(jnp.float32), _COMPETITIVE_MEAN)
-    savings = _SPLITTING_GAIN / size**0.25 * errors[winners]
-    novelty = jnp.maximum(savings - utilities.min(), 0) * jnp.sqrt(misses[:, 0])
-    memory, recruits = hebbian.recruit(memory._replace(usage=utilities), inputs, novelty, 1)
-    # The recruit takes over half of the error of the neuron that it relieves.
-    moved, relieved = recruits.max(), winners[recruits.argmax()]
-    is_moved, half = jnp.arange(neurons) == moved, errors[relieved] / 2
-    errors = jnp.where(is_moved | (moved >= 0) & (jnp.arange(neurons) == relieved), half, errors)
-    state = CompetitiveState(memory.counts, errors, jnp.where(is_moved, half, utilities))
-    return jnp.where(response.finite.all(), memory.weights - response.weights, jnp.nan), state
+def competitive(response: Response, standing: Standing) -> tuple[Change, Standing]:
+    """Each winner moves to the running mean of its inputs, and the least useful is recruited."""
+    weights, standing = compete(response.weights, standing, response.inputs, response.mask)
+    return weights - response.weights, standing
 
 
 def _zero_for_each_neuron(weights: Float[Array, "neurons inputs"]) -> Float[Array, " neurons"]:
@@ -190,12 +154,7 @@ def _zero_for_each_neuron(weights: Float[Array, "neurons inputs"]) -> Float[Arra
 
 
 RULES: dict[str, Rule] = {
-    "competitive": Rule(
-        lambda weights: CompetitiveState(*(_zero_for_each_neuron(weights) for _ in range(3))),
-        competitive,
-        starts_at_data=True,
-        has_own_rate=True,
-    ),
+    "competitive": Rule(init_standing, competitive, starts_at_data=True, has_own_rate=True),
     "activity": stateless(activity_rule)._replace(drifts=True),
     "instar": stateless(instar_rule)._replace(drifts=True),
     "settling": Rule(

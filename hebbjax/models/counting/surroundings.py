@@ -10,11 +10,13 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from hebbjax.data import Recording
-from hebbjax.data.windows import bucket, spread
+from hebbjax.data.windows import spread
+from hebbjax.kernels import short_sum
 
 RINGS = np.array([1 / 8, 1 / 4, 1 / 2, 1, 2], np.float32)
 """The distances, in reaches, within which neighbours are counted."""
 
+_IS_FRIEND = np.repeat([True, False], len(RINGS))
 _PROBE_GAP, _PROBE_WIDTH = 0.3, 0.42
 _MOST_PROBES = 27
 _PIECE_POINTS, _PIECES_AT_ONCE = 32, 64
@@ -42,70 +44,76 @@ def survey(
 
     The pattern has unit length. The counts are logarithms, and do not change as a set turns.
     """
-    pieces, found = _pieces(sets, reach), []
-    for group in itertools.batched(pieces, _PIECES_AT_ONCE, strict=False):
-        owners, others = zip(*group, strict=True)
-        neighbours = bucket(max(map(len, others)), 128)
-        results = _survey(_stacked(owners, _PIECE_POINTS), _stacked(others, neighbours))
-        is_point = np.arange(_PIECE_POINTS) < np.array([[len(piece)] for piece in owners])
-        found.append([np.asarray(result)[: len(group)][is_point] for result in results])
-    empty = (
-        np.empty((0, len(probes(sets.dim))), np.float32),
-        np.empty((0, 2, len(RINGS)), np.float32),
-    )
-    patterns, counts = map(np.concatenate, zip(empty, *found, strict=True))
+    width = len(probes(sets.dim))
+    patterns = np.empty((len(sets.points), width), np.float32)
+    counts = np.empty((len(sets.points), 2, len(RINGS)), np.float32)
+    for group in itertools.batched(_pieces(sets, reach), _PIECES_AT_ONCE, strict=False):
+        firsts, tables, others = zip(*group, strict=True)
+        results = _survey(_stacked(tables, _PIECE_POINTS), _stacked(others, _MOST_NEIGHBOURS))
+        is_point = np.arange(_PIECE_POINTS) < np.array([[len(table)] for table in tables])
+        rows = np.add.outer(firsts, np.arange(_PIECE_POINTS))[is_point]
+        patterns[rows], counts[rows] = (np.asarray(x)[: len(group)][is_point] for x in results)
     return patterns, counts
 
 
-def _pieces(sets: Recording, reach: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Some points of one set, and its neighbours. A row is a position, an owner and a weight."""
-    for number in np.flatnonzero(sets.counts):
+def _pieces(sets: Recording, reach: float) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """The first row of some points of a set, those points, and their neighbours.
+
+    A point is a position, an owner and a weight. Sets come by size, so that little is padded.
+    """
+    for number in np.argsort(sets.counts)[np.count_nonzero(sets.counts == 0) :]:
         points = sets.points[rows := sets.rows(number)]
         owners = np.zeros(len(points)) if sets.owners is None else _ranks(sets.owners[rows])
-        table = np.column_stack(
-            [(points - points.min(axis=0)) / reach, owners, np.ones(len(points))]
-        )
-        neighbours = table
+        places = (points - points.mean(axis=0)) / reach
+        table = neighbours = np.column_stack([places, owners, np.ones(len(points))])
         if len(table) > _MOST_NEIGHBOURS:  # Sorted, so that the points' order changes nothing.
-            neighbours = spread(table[np.lexsort(table.T)], _MOST_NEIGHBOURS)
+            neighbours = spread(table[np.lexsort((*points.T, owners))], _MOST_NEIGHBOURS)
             neighbours[:, -1] = len(table) / _MOST_NEIGHBOURS
         for first in range(0, len(table), _PIECE_POINTS):
-            yield table[first : first + _PIECE_POINTS], neighbours
+            yield rows.start + first, table[first : first + _PIECE_POINTS], neighbours
 
 
 def _ranks(labels: Int[np.ndarray, " points"]) -> Int[np.ndarray, " points"]:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _stacked(tables: tuple[np.ndarray, ...], rows: int) -> Float[np.ndarray, "pieces columns rows"]:
-    stack = np.zeros((_PIECES_AT_ONCE, tables[0].shape[1], rows), np.float32)
+def _stacked(tables: tuple[np.ndarray, ...], rows: int) -> Float[np.ndarray, "pieces rows columns"]:
+    stack = np.zeros((_PIECES_AT_ONCE, rows, tables[0].shape[1]), np.float32)
     for padded, table in zip(stack, tables, strict=False):
-        padded[:, : len(table)] = table.T
+        padded[: len(table)] = table
     return stack
 
 
 @jax.jit
 def _survey(
-    points: Float[Array, "pieces columns points"], others: Float[Array, "pieces columns others"]
+    points: Float[Array, "pieces points columns"], others: Float[Array, "pieces others columns"]
 ) -> tuple[Float[Array, "pieces points probes"], Float[Array, "pieces points 2 rings"]]:
-    def one_piece(piece: tuple[Array, Array]) -> tuple[Array, Array]:
-        (ours, theirs), places = piece, probes(len(piece[0]) - 2)
-        offsets, weights = theirs[:-2, None] - ours[:-2, :, None], theirs[-1]
-        is_friend = ours[-2, :, None] == theirs[-2, None]
-        sides = jnp.where(jnp.stack([is_friend, ~is_friend], axis=1), weights[None, None], 0)
-        rings = _bump(jnp.sum(offsets**2, axis=0)[:, None] / RINGS[None, :, None] ** 2)
-        counts = jnp.log1p(jnp.matmul(sides, rings.mT, precision="highest"))
-        if not len(places):
-            return counts[:, 0, :0], counts
-        misses = (x[:, None] - c[None, :, None] for x, c in zip(offsets, places.T, strict=True))
-        near = _bump(sum(miss**2 for miss in misses) / _PROBE_WIDTH**2)
-        pattern = jnp.matmul(near, weights, precision="highest")
-        pattern -= pattern.mean(axis=1, keepdims=True)
-        return pattern / (jnp.linalg.norm(pattern, axis=1, keepdims=True) + 1e-6), counts
+    ours, places = points.transpose(2, 0, 1), probes(points.shape[2] - 2)
 
-    if jax.default_backend() == "cpu":  # One piece's tables fit in the cache.
-        return jax.lax.map(one_piece, (points, others))
-    return jax.vmap(one_piece)((points, others))
+    def seen(other: Float[Array, "columns pieces"]) -> tuple[Array, Array]:
+        """What one neighbour adds, as (probes, pieces, points) and (2 * rings, pieces, points)."""
+        offsets, weight = other[:-2, :, None] - ours[:-2], other[None, -1, :, None]
+        squares = short_sum(offsets**2, 0) if len(places) else jnp.sum(offsets**2, axis=0)
+        is_counted = (ours[-2] == other[-2, :, None])[None] == _IS_FRIEND[:, None, None]
+        rings = _bump(squares[None] * np.tile(RINGS**-2, 2)[:, None, None]) * is_counted
+        axes = zip(offsets[:3], places.T, strict=False)
+        misses = sum((offset[None] - place[:, None, None]) ** 2 for offset, place in axes)
+        return weight * _bump(misses * _PROBE_WIDTH**-2), weight * rings
+
+    def in_turn(others: Array) -> tuple[Array, Array]:
+        """A CPU adds whole arrays at vector speed, and the loop skips the padding."""
+        most = jnp.count_nonzero(others[:, -1].any(axis=1))
+        add = lambda n, total: jax.tree.map(jnp.add, total, seen(others[n]))  # noqa: E731
+        return jax.lax.fori_loop(1, most, add, seen(others[0]))
+
+    def at_once(others: Array) -> tuple[Array, Array]:
+        return jax.tree.map(lambda x: x.sum(axis=0), jax.vmap(seen)(others))
+
+    sums = jax.lax.platform_dependent(others.transpose(1, 2, 0), cpu=in_turn, default=at_once)
+    pattern, counts = (x.transpose(1, 2, 0) for x in sums)
+    pattern -= pattern.sum(axis=2, keepdims=True) / max(1, len(places))
+    pattern /= jnp.linalg.norm(pattern, axis=2, keepdims=True) + 1e-6
+    return pattern, jnp.log1p(counts).reshape(*points.shape[:2], 2, len(RINGS))
 
 
 def _bump(squared_distances: Array) -> Array:

@@ -15,11 +15,13 @@ from hebbjax.data import Recording
 from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import bucket, spread_selections
+from hebbjax.kernels.competition import compete
 from hebbjax.kernels.memory import nearest
+from hebbjax.kernels.rules import RULES
 from hebbjax.models.counting.inputs import MOST_TYPES, Describer, emphasis_of
 from hebbjax.training.stages.stage import Setup, Stage, first_state
 
-_MOST_SETS, _MOST_POINTS = 2_000, 200_000
+_MOST_SETS, _MOST_POINTS = 2_000, 150_000
 _POINTS_PER_SET = 128
 _VALIDATION_SETS = 128
 
@@ -70,9 +72,13 @@ class CountingLearner:
         self, params: PyTree, state: PyTree, data: tuple[Inputs, ...], key: PRNGKeyArray
     ) -> tuple[PyTree, PyTree, Array]:
         batch = data[0].draw(key, self.batch_size)
-        weights, state, _ = kernels.rule_step(
-            params["encoder"], state, *batch, self.k, self.learning_rate, rule=self.rule
-        )
+        weights = params["encoder"]
+        if self.rule is RULES["competitive"]:  # A whole response takes seconds to trace.
+            matrix, standing = compete(weights[0], state[0], *batch)
+            weights, state = [matrix], [standing]
+        else:
+            settings = self.k, self.learning_rate
+            weights, state, _ = kernels.rule_step(weights, state, *batch, *settings, rule=self.rule)
         return params | {"encoder": weights}, state, _error(weights[0], *(x[:1] for x in batch))
 
     def validate(self, params: PyTree, data: tuple[Inputs, ...]) -> dict[str, Array]:
