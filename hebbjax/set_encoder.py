@@ -26,7 +26,7 @@ from hebbjax.training.stages.stage import first_state
 type Sets = Sequence[ArrayLike | Mapping[str, ArrayLike]] | np.ndarray | Recording
 
 _PARTS = ("points", "owners", "types", "features")
-_BATCH_SETS = 16
+_BATCH_SETS, _WINNERS = 16, 5
 _MOST_NEURONS, _MOST_STEPS = 65_536, 10**7
 
 
@@ -64,12 +64,12 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self,
         neurons: int = 256,
         *,
-        votes: int = 5,
-        position: float = 1.0,
+        votes: int = 8,
+        position: float = 0.8,
         surroundings: float = 1.0,
-        density: float = 1.0,
+        density: float = 0.4,
         owners: float = 1.0,
-        types: float = 0.5,
+        types: float = 0.3,
         features: float = 1.0,
         rule: kernels.RuleLike = "competitive",
         steps: int = 300,
@@ -126,7 +126,7 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _learn(self, inputs: Inputs) -> Float[np.ndarray, "neurons inputs"]:
         learner = CountingLearner(
-            kernels.as_rule(self.rule), self.votes, _BATCH_SETS, self.learning_rate
+            kernels.as_rule(self.rule), min(self.votes, _WINNERS), _BATCH_SETS, self.learning_rate
         )
         seed = check_random_state(self.random_state).randint(2**31)
         start_key, key = jax.random.split(jax.random.key(seed))

@@ -112,9 +112,8 @@ def paper_run(tmp_path_factory, skirmish, tiny_config):
 @pytest.fixture(scope="session")
 def forecaster_run(tmp_path_factory, skirmish, tiny_config):
     """Like `paper_run`, for the default model."""
-    workdir, config = tmp_path_factory.mktemp("runs") / "default", tiny_config("default")
-    config.decoder.steps = 0
-    hebbjax.train(skirmish, workdir, config)
+    workdir = tmp_path_factory.mktemp("runs") / "default"
+    hebbjax.train(skirmish, workdir, tiny_config("default"))
     return workdir
 
 

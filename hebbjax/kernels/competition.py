@@ -49,7 +49,9 @@ def compete(
     errors = (kept * standing.errors).at[winners].add(misses[:, 0])
     utilities = (kept * standing.utilities).at[winners].add(misses[:, -1] - misses[:, 0])
 
-    memory = hebbian.init_memory(neurons, size, 0, 0)._replace(weights=weights, counts=standing.counts)
+    memory = hebbian.init_memory(neurons, size, 0, 0)._replace(
+        weights=weights, counts=standing.counts
+    )
     memory = hebbian.instar(memory, inputs, winners, live.astype(jnp.float32), _LONGEST_MEAN)
     savings = _SPLITTING_GAIN / size**0.25 * errors[winners] - utilities.min()
     novelty = jnp.maximum(savings, 0) * jnp.sqrt(misses[:, 0])

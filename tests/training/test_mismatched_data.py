@@ -98,12 +98,11 @@ def test_distances_are_not_given_in_a_unit_that_the_data_does_not_name(skirmish,
     assert result["reconstruction_loss"] is None
 
 
-def test_only_a_trained_decoder_reconstructs_and_only_near_its_data(
-    skirmish, forecaster_run, paper_run
-):
-    frames = skirmish.frames(0, 2)
+def test_only_a_trained_decoder_reconstructs_and_only_near_its_data(skirmish, paper_run):
+    frames, untrained = skirmish.frames(0, 2), hebbjax.load(paper_run)
+    untrained.config.decoder.steps = 0
     with pytest.raises(InputError, match="cannot reconstruct"):
-        hebbjax.load(forecaster_run).reconstruct(frames)
+        untrained.reconstruct(frames)
     with pytest.raises(InputError, match="unit of length and origin"):
         hebbjax.load(paper_run).reconstruct([frame + 5_000 for frame in frames])
 

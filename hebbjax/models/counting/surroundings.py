@@ -17,7 +17,8 @@ RINGS = np.array([1 / 8, 1 / 4, 1 / 2, 1, 2], np.float32)
 """The distances, in reaches, within which neighbours are counted."""
 
 _IS_FRIEND = np.repeat([True, False], len(RINGS))
-_PROBE_GAP, _PROBE_WIDTH = 0.3, 0.42
+# Probes lie up to this many reaches away along each axis, and each sees just past the next.
+_PROBE_SPAN, _PROBE_OVERLAP = 0.46, 0.1
 _MOST_PROBES = 27
 _PIECE_POINTS, _PIECES_AT_ONCE = 32, 64
 # In a larger set, this many points stand for all.
@@ -33,7 +34,7 @@ def probes(dim: int) -> Float[np.ndarray, "probes dim"]:
     side = next((side for side in (5, 3) if side**dim <= _MOST_PROBES), 0)
     if not side:
         return np.empty((0, dim), np.float32)
-    steps = _PROBE_GAP * (np.arange(side) - side // 2)
+    steps = np.linspace(-_PROBE_SPAN, _PROBE_SPAN, side)
     return np.array(list(itertools.product(steps, repeat=dim)), np.float32)
 
 
@@ -89,6 +90,7 @@ def _survey(
     points: Float[Array, "pieces points columns"], others: Float[Array, "pieces others columns"]
 ) -> tuple[Float[Array, "pieces points probes"], Float[Array, "pieces points 2 rings"]]:
     ours, places = points.transpose(2, 0, 1), probes(points.shape[2] - 2)
+    width = _PROBE_OVERLAP + float(np.diff(np.unique(places)).max(initial=0))
 
     def seen(other: Float[Array, "columns pieces"]) -> tuple[Array, Array]:
         """What one neighbour adds, as (probes, pieces, points) and (2 * rings, pieces, points)."""
@@ -98,7 +100,7 @@ def _survey(
         rings = _bump(squares[None] * np.tile(RINGS**-2, 2)[:, None, None]) * is_counted
         axes = zip(offsets[:3], places.T, strict=False)
         misses = sum((offset[None] - place[:, None, None]) ** 2 for offset, place in axes)
-        return weight * _bump(misses * _PROBE_WIDTH**-2), weight * rings
+        return weight * _bump(misses * width**-2), weight * rings
 
     def in_turn(others: Array) -> tuple[Array, Array]:
         """A CPU adds whole arrays at vector speed, and the loop skips the padding."""
