@@ -1,7 +1,7 @@
 """The counting layer as a scikit-learn transformer."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -152,7 +152,7 @@ def _read(sets: Sets) -> tuple[Recording, Features]:
     keys = set(items[0]) if items else {"points"}
     if "points" not in keys or keys - {*_PARTS} or any(set(item) != keys for item in items):
         raise InputError(f'every set needs the same keys: "points", and any of {_PARTS[1:]}')
-    parts = {key: [item[key] for item in items] for key in keys}
+    parts: dict[str, Any] = {key: [item[key] for item in items] for key in keys}
     further = parts.pop("features", None)
     recording = Recording.from_frames(parts.pop("points"), name="the sets", **parts)
     if further is None:

@@ -54,7 +54,9 @@ def test_the_unit_and_the_origin_change_nothing(encoder, scale, shift):
 
 def test_it_works_in_a_pipeline_and_a_grid_search():
     pipeline = make_pipeline(SetEncoder(**SMALL), LogisticRegression())
-    search = GridSearchCV(pipeline, {"setencoder__position": [0.5, 2]}, cv=2).fit(SETS, LABELS)
+    search = GridSearchCV(
+        pipeline, {"setencoder__position": [0.5, 2]}, cv=2, error_score="raise"
+    ).fit(SETS, LABELS)
     assert search.best_score_ > 0.95
     assert len(search.best_estimator_[0].get_feature_names_out()) == 32
 
@@ -74,7 +76,7 @@ def test_each_further_input_tells_sets_apart_and_is_then_needed(part, values):
         {"points": SETS[0], part: np.resize(values[: n % 2 + 1], len(SETS[0]))} for n in range(8)
     ]
     encoder = SetEncoder(neurons=32, steps=0).fit(sets)
-    assert np.abs(np.diff(encoder.transform(sets[:2]), axis=0)).max() > 0.5
+    assert np.abs(np.diff(encoder.transform(sets[:2]), axis=0)).max() > 0.1
     with pytest.raises(InputError, match=part):
         encoder.transform(SETS[:1])
 

@@ -171,7 +171,10 @@ def _versions(model: Model, parts: Sequence[Recording]) -> Iterator[tuple[str, M
         if rule and rule.starts_at_data:  # The training data is gone, so these sets stand in.
             start, _ = kernels.init_from_data(settings.widths, sample.points, settings.k, key=key)
     for name, weights in {"start": start, "random": random}.items():
-        yield name, dataclasses.replace(model, params=model.params | {"encoder": weights})
+        yield (
+            name,
+            dataclasses.replace(model, params=model.params | {"encoder": jax.device_put(weights)}),
+        )
 
 
 def _places(model: Model) -> Float[np.ndarray, "neurons dim"]:

@@ -63,7 +63,7 @@ class Probe(NamedTuple):
         if any(len(np.unique(y[train])) < 2 for train, _ in self.folds):
             raise InputError(f"split {self.split}, {self.name} has only one class to learn from")
         model = make_pipeline(
-            StandardScaler(), linear_model.LogisticRegression(C=0.1, max_iter=200)
+            StandardScaler(), linear_model.LogisticRegression(alpha=10, max_iter=200)
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return float(

@@ -113,7 +113,8 @@ def _timed(folders: list[Path]) -> Callable[[list[Stage], list[PRNGKeyArray]], l
         nonlocal start
         trained, name = run_together(stages, folders, keys), stages[0].name
         seconds = time.monotonic() - start
-        devices.on_leader(lambda: [workdirs.note_seconds(f, name, seconds) for f in folders])
+        for folder in folders:
+            devices.on_leader(functools.partial(workdirs.note_seconds, folder, name, seconds))
         start += seconds
         return trained
 

@@ -11,7 +11,7 @@ def test_neurons_that_start_in_one_cluster_come_to_serve_all():
     centres, weights = 10 * rng.normal(size=(8, 2)), rng.normal(0, 0.1, (8, 2)).astype("f")
     weights = jax.numpy.asarray(weights + centres[:1].astype("f"))
     standing, step = init_standing(weights), jax.jit(compete)
-    for _ in range(200):
+    for _ in range(600):
         sets = (centres[None] + rng.normal(0, 0.1, (4, 8, 2))).astype("f")
         weights, standing = step(weights, standing, sets, np.ones((4, 8), bool))
     assert cdist(centres, weights).min(axis=1).max() < 0.05

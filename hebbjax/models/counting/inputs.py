@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -23,7 +23,7 @@ def emphasis_of(
     settings: Mapping[str, Any] | ConfigDict, given: Collection[str]
 ) -> dict[str, float]:
     """The groups that are asked for and that the data has. `given` names its labels."""
-    emphasis = {name: settings.get(name, 0) for name in GROUPS}
+    emphasis = {name: float(settings.get(name, 0)) for name in GROUPS}
     if not emphasis["position"] > 0 or not all(0 <= x < math.inf for x in emphasis.values()):
         raise InputError(f"position must be positive, and the rest 0 or more, not {emphasis}")
     return {n: x for n, x in emphasis.items() if x and (n in given or n not in _OPTIONAL_GROUPS)}
@@ -60,7 +60,7 @@ class Describer(NamedTuple):
         emphasis: Mapping[str, float],
         type_names: Sequence[str],
         features: Features = None,
-    ) -> tuple[Self, Float[np.ndarray, "rows inputs"]]:
+    ) -> tuple[Describer, Float[np.ndarray, "rows inputs"]]:
         """Also gives the inputs of `sets`."""
         spreads = [np.sqrt(points.var(axis=0).sum()) for points in sets.frames() if len(points)]
         reach = np.asarray(np.median([spread for spread in spreads if spread] or [1.0]))

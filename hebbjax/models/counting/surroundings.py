@@ -99,7 +99,9 @@ def _survey(
         is_counted = (ours[-2] == other[-2, :, None])[None] == _IS_FRIEND[:, None, None]
         rings = _bump(squares[None] * np.tile(RINGS**-2, 2)[:, None, None]) * is_counted
         axes = zip(offsets[:3], places.T, strict=False)
-        misses = sum((offset[None] - place[:, None, None]) ** 2 for offset, place in axes)
+        misses = short_sum(
+            jnp.stack([(x[None] - place[:, None, None]) ** 2 for x, place in axes]), 0
+        )
         return weight * _bump(misses * width**-2), weight * rings
 
     def in_turn(others: Array) -> tuple[Array, Array]:
