@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbjax import kernels
 from hebbjax.data import Recording, checks, ragged
+from hebbjax.data.sources import DataFrame
 from hebbjax.data.space import common_types
 from hebbjax.data.windows import spread
 from hebbjax.errors import InputError
@@ -84,10 +85,11 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def fit(self, X: Sets, y: object = None) -> Self:
         """Learns from the sets, or from an even sample of many. `y` is ignored."""
-        check_count(self.neurons, "neurons", _MOST_NEURONS)
-        check_count(self.votes, "votes", self.neurons - 1)
-        if self.steps:
-            check_count(self.steps, "steps", _MOST_STEPS)
+        check_count(self.neurons, "neurons", _MOST_NEURONS, least=2)
+        check_count(self.votes, "votes", _MOST_NEURONS)
+        check_count(self.steps, "steps", _MOST_STEPS, least=0)
+        if not self.learning_rate > 0:
+            raise InputError(f"learning_rate must be positive, not {self.learning_rate}")
         sets, features = _read(X)
         if not len(sets.points):
             raise InputError("the sets hold no points")
@@ -99,7 +101,7 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         sets, emphasis = sets.select(chosen), emphasis_of(self.get_params(), given)
         describer, rows = Describer.fit(sets, emphasis, common_types([sets])[:MOST_TYPES], features)
         self.layer_ = CountingLayer(
-            describer, self._learn(Inputs.of(rows, sets.counts)), self.votes
+            describer, self._learn(Inputs.of(rows, sets.counts)), min(self.votes, self.neurons - 1)
         )
         self.places_ = self.layer_.places(sets.dim)
         self._n_features_out, self._feature_count = self.neurons, _width(features)
@@ -122,11 +124,13 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def inverse_transform(self, X: Float[ArrayLike, "sets neurons"]) -> PointSets:
         """Each code's points, at the places of the neurons that counted them."""
         check_is_fitted(self)
-        return [draw(self.places_, code, round(code @ code)) for code in np.asarray(X, float)]
+        if (codes := np.asarray(X, float)).shape[1:] != (neurons := len(self.places_),):
+            raise InputError(f"codes must have shape (sets, {neurons}), not {codes.shape}")
+        return [draw(self.places_, code, round(code @ code)) for code in codes]
 
     def _learn(self, inputs: Inputs) -> Float[np.ndarray, "neurons inputs"]:
         learner = CountingLearner(
-            kernels.as_rule(self.rule), min(self.votes, _WINNERS), _BATCH_SETS, self.learning_rate
+            kernels.as_rule(self.rule), min(self.neurons, _WINNERS), _BATCH_SETS, self.learning_rate
         )
         seed = check_random_state(self.random_state).randint(2**31)
         start_key, key = jax.random.split(jax.random.key(seed))
@@ -148,7 +152,11 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 def _read(sets: Sets) -> tuple[Recording, Features]:
     if isinstance(sets, Recording):
         return sets, None
-    items = [item if isinstance(item, Mapping) else {"points": item} for item in sets]
+    if isinstance(sets, Mapping | DataFrame):
+        raise InputError(
+            "pass a list of sets; for one long table, hebbjax.read_recordings(table)[0]"
+        )
+    items = [item if isinstance(item, Mapping) else {"points": _positions(item)} for item in sets]
     keys = set(items[0]) if items else {"points"}
     if "points" not in keys or keys - {*_PARTS} or any(set(item) != keys for item in items):
         raise InputError(f'every set needs the same keys: "points", and any of {_PARTS[1:]}')
@@ -164,6 +172,13 @@ def _read(sets: Sets) -> tuple[Recording, Features]:
         if not np.array_equal(counts, recording.counts) or not np.isfinite(features).all():
             raise InputError("each point needs one row of finite numbers")
     return recording, features
+
+
+def _positions(points: ArrayLike) -> ArrayLike:
+    names = {str(name).lower() for name in getattr(points, "columns", ())}
+    if {"x", "y"} <= names and (others := names - {*"xyz"}):
+        raise InputError(f"{min(others)} is no axis; pass a set as a dict of {', '.join(_PARTS)}")
+    return points
 
 
 def _width(features: Features) -> int:

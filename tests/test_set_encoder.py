@@ -106,3 +106,11 @@ def test_surroundings_are_their_plain_sums(each_form):
         rings = np.clip(1 - (cdist([point], scaled) / surroundings.RINGS[:, None]) ** 2, 0, 1) ** 2
         sides = np.stack([owners == owners[row], owners != owners[row]])
         np.testing.assert_allclose(counts[row], np.log1p(sides @ rings.T), atol=1e-4)
+
+
+def test_a_constant_feature_counts_for_nothing():
+    def with_feature(value):
+        return [{"points": points, "features": np.full(len(points), value)} for points in SETS[:9]]
+
+    encoder = SetEncoder(neurons=32, steps=0).fit(with_feature(0.1))
+    np.testing.assert_array_equal(*map(encoder.transform, map(with_feature, (0.1, 0.2))))

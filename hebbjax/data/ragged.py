@@ -26,7 +26,8 @@ def join_points(
     dim = dim or next((array.shape[1] for array in arrays if array.ndim == 2), None) or 2
     for index, array in enumerate(arrays):
         if array.shape[:1] != (0,) and array.shape[1:] != (dim,):
-            raise InputError(f"frame {index} has shape {array.shape}, not (points, {dim})")
+            wanted = dim if array.ndim == 2 else "dim"
+            raise InputError(f"frame {index} has shape {array.shape}, not (points, {wanted})")
     checks.check_limits(counts, dim)
     points = np.concatenate([np.empty((0, dim)), *(array for array in arrays if len(array))])
     return points, np.array([len(array) for array in arrays], dtype=np.int64)

@@ -116,7 +116,10 @@ class Space:
 
     def check_size(self, recording: Recording) -> None:
         """Raises `InputError` for unlabelled positions that seem to be in a finer unit."""
-        if not (self.unit and recording.unit) and recording.width > _OTHER_UNIT * self.scale:
+        if (self.unit and recording.unit) or recording.width <= _OTHER_UNIT * self.scale:
+            return
+        bulk = np.quantile(recording.points, [0.02, 0.98], axis=0)  # An outlier is no unit.
+        if np.ptp(bulk, axis=0).max() > _OTHER_UNIT / 2 * self.scale:
             raise self._elsewhere(recording)
 
     def check_drawable(self, recording: Recording, *, is_moving: bool = False) -> None:

@@ -109,6 +109,10 @@ def _too_few_frames(recordings: Sequence[Stored], needed: int, window: int) -> I
     gaps = sum(np.count_nonzero(np.diff(recording.ticks) > 1) for recording in recordings)
     each = f"training, validation and test each need {window} in a row"
     lower = "or lower --config.data.observe and --config.data.horizon"
+    if window == 1:
+        return InputError(
+            f"too few sets: {frames}, where training, validation and test each need some"
+        )
     if gaps and frames >= needed:
         return InputError(
             f"the data's {frames} frames are broken by {gaps} gaps, and {each};"

@@ -66,6 +66,11 @@ class Stored:
             fingerprints=self.fingerprints[kept],
         )
 
+    def renamed(self, name: str) -> Self:
+        return dataclasses.replace(
+            self, name=name, load=lambda: dataclasses.replace(self.load(), name=name)
+        )
+
     def resample(self, spacing: float, *, keep_last: bool = False) -> Self:
         def load() -> Recording:
             return self.load().resample(spacing, keep_last=keep_last)

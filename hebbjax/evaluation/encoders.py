@@ -1,6 +1,7 @@
 """Encoder runs side by side, each beside its own start, random weights and a histogram."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike
 
 from hebbjax import kernels
 from hebbjax.data import Recording
+from hebbjax.data.copies import find_copies
+from hebbjax.data.space import Space
 from hebbjax.data.stored import Data, Stored, open_recordings
 from hebbjax.data.windows import spread, spread_frames
 from hebbjax.errors import InputError
@@ -33,6 +36,7 @@ type Comparison = dict[str, Any]
 type _Decode = Callable[[np.ndarray, list[int]], PointSets]
 
 _MOST_SETS, _MOST_POINTS, _MOST_SHOWN_POINTS = 10_000, 2_000_000, 20_000
+_COMPARED_PAIRS = 20
 _LEAST_ACTIVITY = 1e-3
 
 
@@ -109,11 +113,13 @@ class _Scorer:
         owners, frames = spread_frames(recordings, lambda r: np.flatnonzero(r.counts), most).T
         self.parts = [recordings[i].load().select(frames[owners == i]) for i in np.unique(owners)]
         sets = np.cumsum([0, *map(len, recordings)])[owners] + frames
-        is_timed = _is_time_series(recordings[0].load())
-        self.probes = [
-            Probe.of(name, values[sets], owners, is_timed)
-            for name, values in _columns(labels, recordings).items()
-        ]
+        columns = _columns(labels, recordings)
+        if columns and (copies := find_copies([r.fingerprints for r in recordings])):
+            copy, (source, _) = copies.popitem()
+            names = recordings[copy].name, recordings[source].name
+            raise InputError("{} repeats sets of {}, which would flatter a probe".format(*names))
+        is_timed = functools.cache(lambda index: _is_time_series(recordings[index].load()))
+        self.probes = [Probe.of(name, x[sets], owners, is_timed) for name, x in columns.items()]
         self._space = model.space
 
     def score(
@@ -141,17 +147,35 @@ def _columns(
 ) -> dict[str, np.ma.MaskedArray]:
     if isinstance(labels, str | Path):
         return read_labels(Path(labels).expanduser(), recordings)
-    columns = {name: np.ma.asarray(values) for name, values in (labels or {}).items()}
+    if not isinstance(labels, Mapping | None):
+        raise InputError(
+            "labels must be a file, or a dict with a value for each frame by each name"
+        )
+    columns = {}
+    for name, given in (labels or {}).items():
+        cells = np.ma.asarray(given, object)
+        is_blank = np.array([x is None or x != x for x in cells.ravel().tolist()], bool)
+        known = np.array(cells.data.ravel()[~is_blank].tolist())
+        columns[name] = np.ma.masked_all(cells.shape, known.dtype)
+        columns[name].ravel()[~is_blank] = known
     for name, values in columns.items():
         if values.shape != (frames := sum(map(len, recordings)),):
             raise InputError(f"{name} has shape {values.shape}, but there are {frames:,} frames")
-    return {n: np.ma.masked_invalid(x) if x.dtype.kind == "f" else x for n, x in columns.items()}
+    return columns
 
 
 def _is_time_series(recording: Recording) -> bool:
     """Without a clock, by whether neighbouring sets are far more alike than distant ones."""
-    means = np.array([frame.mean(axis=0) for frame in recording.frames() if len(frame)] or [0])
-    return bool(recording.spacing or np.diff(means, axis=0).var() < means.var(axis=0).mean())
+    sets = [frame for frame in recording.frames() if len(frame)]
+    chosen, space = (
+        spread(np.arange(len(sets)), _COMPARED_PAIRS),
+        Space((), recording.width or 1, "", None),
+    )
+    near, far = (
+        set_errors([sets[n] for n in chosen], [sets[n - lag] for n in chosen], space)["distance"]
+        for lag in (1, len(sets) // 2)
+    )
+    return bool(recording.spacing or np.median(near) < 0.7 * np.median(far))
 
 
 def _versions(model: Model, parts: Sequence[Recording]) -> Iterator[tuple[str, Model]]:

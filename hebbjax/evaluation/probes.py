@@ -1,6 +1,7 @@
 """How well a linear model reads a label from codes."""
 
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from hebbjax.errors import InputError
 
 _FOLDS, _LEAST_SETS = 5, 10
-_MOST_NUMBERED_CLASSES = 20
+_MOST_NUMBERED_CLASSES, _LEAST_KNOWN = 20, 0.8
 
 
 class Probe(NamedTuple):
@@ -31,7 +32,7 @@ class Probe(NamedTuple):
         name: str,
         labels: np.ma.MaskedArray,
         recordings: Int[np.ndarray, " sets"],
-        is_timed: bool,
+        is_time_series: Callable[[int], bool],
     ) -> Probe:
         """Frames near in time are nearly copies, so only unrelated sets are shuffled."""
         sets, values = np.flatnonzero(~np.ma.getmaskarray(labels)), labels.compressed()
@@ -40,6 +41,7 @@ class Probe(NamedTuple):
         if (groups := len(np.unique(recordings[sets]))) > 1:
             split, splitter = "by recording", model_selection.GroupKFold(min(_FOLDS, groups))
             return cls(name, sets, values, [*splitter.split(sets, None, recordings[sets])], split)
+        is_timed = is_time_series(int(recordings[sets[0]]))
         splitter = model_selection.KFold(
             _FOLDS, shuffle=not is_timed, random_state=None if is_timed else 0
         )
@@ -49,7 +51,7 @@ class Probe(NamedTuple):
     @property
     def metric(self) -> str:
         kind, distinct = self.values.dtype.kind, len(np.unique(self.values))
-        is_amount = kind == "f" or (kind in "iu" and distinct > _MOST_NUMBERED_CLASSES)
+        is_amount = kind in "iuf" and (distinct > _MOST_NUMBERED_CLASSES or np.any(self.values % 1))
         return "r2" if is_amount else "accuracy"
 
     def score(self, codes: Float[np.ndarray, "sets size"]) -> float:
@@ -60,8 +62,12 @@ class Probe(NamedTuple):
             return metrics.r2_score(
                 y, model_selection.cross_val_predict(ridge, x, y, cv=self.folds)
             )
-        if any(len(np.unique(y[train])) < 2 for train, _ in self.folds):
-            raise InputError(f"split {self.split}, {self.name} has only one class to learn from")
+        is_known = np.concatenate([np.isin(y[test], y[train]) for train, test in self.folds])
+        if is_known.mean() < _LEAST_KNOWN or any(len(set(y[train])) < 2 for train, _ in self.folds):
+            raise InputError(
+                f"split {self.split}, the classes of {self.name} are missing from the folds that a "
+                "probe learns from; if the sets are unrelated, shuffle them into one table"
+            )
         model = make_pipeline(
             StandardScaler(), linear_model.LogisticRegression(alpha=10, max_iter=200)
         )

@@ -112,12 +112,14 @@ class Model(abc.ABC):
         self._check_has_encoder()
         return self._encode(self._read_sets(frames, owners=owners, types=types))
 
-    def reconstruct(self, frames: Frames | Recording | DataFrame, *, seed: int = 0) -> PointSets:
-        """Each frame as it is drawn from the frame's code and its number of points."""
+    def reconstruct(
+        self, frames: Frames | Recording | DataFrame, *, seed: int = 0, **labels: Frames | None
+    ) -> PointSets:
+        """Each frame as it is drawn from its code and its size. `labels` are as for `encode`."""
         self._check_has_encoder()
         if not self.can_reconstruct:
             raise InputError("this run has config.decoder.steps=0, so it cannot reconstruct")
-        self.space.check_drawable(recording := self._read_sets(frames))
+        self.space.check_drawable(recording := self._read_sets(frames, **labels))
         return self.decode(self._encode(recording), recording.counts.tolist(), seed)
 
     def predict(

@@ -108,7 +108,24 @@ def test_a_histogram_by_hand():
 
 def test_a_probe_never_learns_from_the_recording_that_it_scores():
     recordings = np.arange(6).repeat(10)
-    probe = Probe.of("level", np.ma.array(recordings**2.0), recordings, is_timed=True)
+    probe = Probe.of("level", np.ma.array(recordings**2.0), recordings, bool)
     assert (probe.metric, probe.split) == ("r2", "by recording")
     assert probe.score(np.eye(6)[recordings]) < 0
     assert probe.score(recordings[:, None] ** 2.0) > 0.99
+
+
+def test_splits_that_would_mislead_are_refused(encoder_run, blobs):
+    sets, is_wide = blobs
+    with pytest.raises(InputError, match="repeats sets of"):
+        hebbjax.compare(encoder_run, [sets, sets.select(slice(90))], {"y": np.arange(190) % 2})
+    by_class = [sets.select(is_wide), sets.select(~is_wide)]
+    with pytest.raises(InputError, match="shuffle them into one table"):
+        hebbjax.compare(encoder_run, by_class, {"y": np.sort(is_wide)})
+
+
+def test_a_centred_time_series_is_split_by_time_and_whole_numbers_are_classes(encoder_run):
+    rng = np.random.default_rng(0)
+    walk = rng.normal(size=(9, 2)) + rng.normal(0, 0.1, (60, 9, 2)).cumsum(axis=0)
+    centred = Recording.from_frames(walk - walk.mean(axis=1, keepdims=True))
+    result = hebbjax.compare(encoder_run, centred, {"y": [0.0, 1.0, None] * 20})
+    assert result["probes"] == {"y": {"metric": "accuracy", "split": "by stretch of time"}}

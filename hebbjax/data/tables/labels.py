@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ type Labels = dict[str, np.ma.MaskedArray]
 """For each label, its value in every frame of the recordings, masked where it is blank."""
 
 _ORDERING = ("frame", "seconds")
+# Keys, the codes that `encode` writes, and an index without a name.
+_NO_LABEL = re.compile(r"recording|frame|seconds|(code_|column_|unnamed: )\d+|")
 _MOST_BYTES = 10**9
 
 
@@ -29,10 +32,15 @@ def read_labels(path: Path, recordings: Sequence[Stored]) -> Labels:
             table = _read(path)
         except (pl.exceptions.PolarsError, UnicodeError, csv.Error) as error:
             raise InputError(f"this is no UTF-8 table: {str(error).partition('\n')[0]}") from error
-        table = pl.concat(_in_order(table, recordings)).drop("recording", *_ORDERING, strict=False)
-        if not table.width:
+        table = pl.concat(_in_order(table, recordings))
+        columns = [
+            c
+            for c in table
+            if not _NO_LABEL.fullmatch(c.name) and c.count() and not c.dtype.is_nested()
+        ]
+        if not columns:
             raise InputError("there is no column of labels")
-    return {column.name: _masked(column) for column in table}
+    return {column.name: _masked(column) for column in columns}
 
 
 def _read(path: Path) -> pl.DataFrame:
@@ -41,7 +49,7 @@ def _read(path: Path) -> pl.DataFrame:
         table = pl.read_parquet(path)
     else:
         lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(" \t,;")]
-        lines = [line for line in lines if not line.startswith(("# ", "sep="))] or [""]
+        lines = [line.removeprefix("# ") for line in lines if not line.startswith("sep=")] or [""]
         separator = max(",;\t|", key=lines[min(1, len(lines) - 1)].count)
         # A title above the header has only one cell.
         rows = csv.reader(lines, delimiter=separator)
@@ -49,11 +57,11 @@ def _read(path: Path) -> pl.DataFrame:
         text = io.StringIO("\n".join(lines[header:]))
         table = pl.read_csv(text, separator=separator, infer_schema=False)
         table = pl.DataFrame([_typed(column, separator) for column in table])
-    return table.rename(lambda name: name.strip().lower()).drop("", strict=False)
+    return table.rename(lambda name: name.strip().lower())
 
 
 def _typed(column: pl.Series, separator: str) -> pl.Series:
-    text = column.str.strip_chars().replace(["", "NA", "N/A", "#N/A", "null"], None)
+    text = column.str.strip_chars().replace(["", "NA", "N/A", "#N/A", "null", "nan", "NaN"], None)
     if column.name.strip().lower() == "recording":
         return text
     digits = text if separator == "," else text.str.replace(",", ".", literal=True)
@@ -71,11 +79,16 @@ def _in_order(table: pl.DataFrame, recordings: Sequence[Stored]) -> list[pl.Data
         raise InputError("two recordings have one name, so their labels cannot be told apart")
     parts = []
     for recording in recordings:
-        own = table.filter(recording=recording.name) if "recording" in table.columns else table
+        own = (
+            table.filter(pl.col("recording").cast(pl.String) == recording.name)
+            if "recording" in table.columns
+            else table
+        )
         if own.height != len(recording):
             raise InputError(
                 f"{recording.name} has {len(recording):,} frames but {own.height:,} rows of labels;"
-                " give each frame a row under a header, with a blank where it has no label"
+                f" give each a row, with {recording.name!r} as any `recording`. To leave a label"
+                " blank, add a `frame` column, since empty rows are skipped"
             )
         if key := next((name for name in _ORDERING if name in own.columns), None):
             if not own[key].dtype.is_numeric() or own[key].drop_nulls().n_unique() < own.height:

@@ -62,13 +62,14 @@ class Describer(NamedTuple):
         features: Features = None,
     ) -> tuple[Describer, Float[np.ndarray, "rows inputs"]]:
         """Also gives the inputs of `sets`."""
-        spreads = [np.sqrt(points.var(axis=0).sum()) for points in sets.frames() if len(points)]
+        spreads = [np.sqrt((x - x[:1]).var(axis=0).sum()) for x in sets.frames() if len(x)]
         reach = np.asarray(np.median([spread for spread in spreads if spread] or [1.0]))
         groups = _groups(sets, features, emphasis, type_names, float(reach))
         gains = []
         for name, values in groups.items():
+            # From the first row, so that a constant has no variance even by rounding.
             # Only further features may each have a unit of their own.
-            variances = values.var(axis=0, dtype=float)
+            variances = np.subtract(values, values[:1], dtype=float).var(axis=0)
             total = variances * len(variances) if name == "features" else variances.sum()
             varies = total > (1e-6 if name in ("surroundings", "density", "owners") else 0)
             gain = emphasis[name] / np.sqrt(np.where(varies, total, np.inf))

@@ -1,7 +1,7 @@
 """Training the counting layer, by any local rule."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 import jax
@@ -15,6 +15,7 @@ from hebbjax.data import Recording
 from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import bucket, spread_selections
+from hebbjax.errors import InputError
 from hebbjax.kernels.competition import compete
 from hebbjax.kernels.memory import nearest
 from hebbjax.kernels.rules import RULES
@@ -89,10 +90,10 @@ class CountingLearner:
 def counting_stage(setup: Setup) -> Stage:
     settings, space, rule = setup.config.encoder, setup.feeder.space, setup.rule
     assert rule
-    sets, held_out = (
-        _sample(part, space) for part in (setup.feeder.train, setup.feeder.validation)
-    )
     emphasis = emphasis_of(settings, space.labels)
+    sets, held_out = (
+        _sample(part, space, emphasis) for part in (setup.feeder.train, setup.feeder.validation)
+    )
     describer, rows = Describer.fit(sets, emphasis, space.type_names[:MOST_TYPES])
     # As a checkpoint will give them back.
     scales = {name: x.astype(np.float32) for name, x in describer.scales._asdict().items()}
@@ -120,11 +121,18 @@ def sets_to_learn_from(counts: Int[np.ndarray, " sets"]) -> int:
     return int(np.clip(_MOST_POINTS // counts[counts > 0].mean(), 1, _MOST_SETS))
 
 
-def _sample(recordings: Sequence[Stored], space: Space) -> Recording:
+def _sample(recordings: Sequence[Stored], space: Space, emphasis: Collection[str]) -> Recording:
     """Evenly spread frames of them all, as one recording on the model's scale."""
     most = sets_to_learn_from(np.concatenate([recording.counts for recording in recordings]))
     frames, owners, types = [], [], []
     for part in spread_selections(recordings, most):
+        if lacking := [
+            n for n in ("owners", "types") if n in emphasis and getattr(part, n) is None
+        ]:
+            raise InputError(
+                f"{part.name} has no {lacking[0]} but other data does; to learn without them, pass "
+                f"--config.encoder.{lacking[0]}=0"
+            )
         cuts, rows = part.offsets[1:-1], len(part.points)
         frames += np.split(space.to_model(part.points), cuts)
         owners += np.split(np.zeros(rows, int) if part.owners is None else part.owners, cuts)

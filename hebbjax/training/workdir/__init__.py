@@ -204,7 +204,7 @@ def load_test_recordings(workdir: Path) -> list[Stored]:
         raise InputError(f"{workdir} holds no test frames; name some with --data")
     names = [part["name"] for part in read_run(workdir)["split"]["test"]]
     files = open_recordings([workdir / TEST / f"{index}.npz" for index in range(len(names))])
-    return [dataclasses.replace(file, name=name) for file, name in zip(files, names, strict=True)]
+    return [file.renamed(name) for file, name in zip(files, names, strict=True)]
 
 
 def save_seen_frames(workdir: Path, seen: copies.Fingerprints) -> None:

@@ -20,6 +20,7 @@ def read(tmp_path, text):
         CLEAN,
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", ",7,7,\n").replace("level,7,7", "level,code_0,"),
         CLEAN.replace("side", " SIDE ").replace("2,red", "2,Red"),
         "\ufeffMy labels\n\n" + CLEAN.replace("\n", "\r\n,,,\r\n"),
     ],
