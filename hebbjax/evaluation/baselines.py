@@ -16,7 +16,7 @@ type Steps = dict[int, Float[np.ndarray, "_points dim"]]
 """For some frames, the step by which each point came there."""
 
 _LINKED_FRAMES = 8
-_DAMPINGS = (0.0, 0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.97, 0.99, 1.0)
+DAMPINGS = (0.0, 0.05, 0.15, 0.25, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.97, 0.99, 1.0)
 _TUNING_WINDOWS, _TUNING_POINTS = 48, 5_000
 
 
@@ -43,19 +43,19 @@ def go_on(
 def best_damping(recording: Recording, steps: Steps, ahead: int, space: Space) -> float:
     """The damping with the lowest loss on some of the very frames that are to be scored."""
     most = np.clip(_TUNING_POINTS // recording.counts.max(), 1, _TUNING_WINDOWS)
-    losses = np.zeros(len(_DAMPINGS))
+    losses = np.zeros(len(DAMPINGS))
     for frame in spread(np.array(list(steps)), most).tolist():
         last, *truth = recording.frames(frame, frame + 1 + ahead)
-        tried = {str(x): go_on(last, steps[frame], ahead, x) for x in _DAMPINGS}
+        tried = {str(x): go_on(last, steps[frame], ahead, x) for x in DAMPINGS}
         losses += [np.nansum(e["loss"]) for e in set_errors_by_method(tried, truth, space).values()]
-    return _DAMPINGS[losses.argmin()]
+    return DAMPINGS[losses.argmin()]
 
 
 def best_damping_for_individuals(recording: Recording, steps: Steps, truth: Truth) -> float:
     """The same by each individual's own error, for which Chamfer loss damps far too much."""
-    errors = np.zeros(len(_DAMPINGS))
+    errors = np.zeros(len(DAMPINGS))
     for frame in spread(np.array(list(steps)), _TUNING_WINDOWS).tolist():
         (last,), (paths, _) = recording.frames(frame, frame + 1), truth.after(frame)
-        misses = (go_on(last, steps[frame], len(paths), x) - paths for x in _DAMPINGS)
+        misses = (go_on(last, steps[frame], len(paths), x) - paths for x in DAMPINGS)
         errors += [np.nansum(length(miss)) for miss in misses]
-    return _DAMPINGS[errors.argmin()]
+    return DAMPINGS[errors.argmin()]

@@ -21,6 +21,7 @@ _SET_BY_CELLS = (
     "encoder.rule",
     "encoder.data_share",
 )
+_MAIN_CELLS = ("untrained", "self-supervised", "wta-k5", MAIN, "default")
 _EARLY_STOP = 1 / 25
 _CONV_LSTM_ON_A_CPU = {
     "convlstm.epoch_steps": 20,
@@ -30,6 +31,7 @@ _CONV_LSTM_ON_A_CPU = {
 
 _CHANGES: dict[str, dict] = {
     "paper": {},
+    "main": {"cells": "main"},
     "two_hours": {
         "data_shares": (0.01, 0.1),
         "encoder.steps": 11_000,
@@ -59,11 +61,11 @@ SWEEP_NAMES = tuple(_CHANGES)
 
 
 def get_sweep_config(name: str = "paper") -> ConfigDict:
-    """The `paper` training config, less what the cells vary, plus `seeds` and `data_shares`."""
+    """The `paper` training config, less what the cells vary, plus settings of the sweep's own."""
     config = get_config("paper").unlock()
     for setting in _SET_BY_CELLS:
         del config[setting]
-    config.seeds = 3
+    config.seeds, config.cells = 3, "all"
     config.data_shares = (0.01, 0.05, 0.1, 0.25, 0.5)
     return named_config(config, _CHANGES, name)
 
@@ -79,7 +81,9 @@ def cell_configs(sweep: ConfigDict, seed: int) -> dict[str, ConfigDict]:
     The seed also deals out the chunks, so that their variance covers the choice of test set.
     """
     shared = dict(flatten(sweep.to_dict())) | {"seed": seed, "data.split_seed": seed}
-    del shared["seeds"], shared["data_shares"]
+    del shared["seeds"], shared["cells"], shared["data_shares"]
+    if sweep.cells not in ("all", "main"):
+        raise InputError(f"config.cells must be all or main, not {sweep.cells!r}")
     shares = sweep.data_shares
     if not shares or not all(isinstance(share, float) and 0 < share < 1 for share in shares):
         raise InputError(f"config.data_shares must hold numbers between 0 and 1, not {shares}")
@@ -94,7 +98,7 @@ def cell_configs(sweep: ConfigDict, seed: int) -> dict[str, ConfigDict]:
 
 
 def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Setting]]:
-    default = get_config("trails")
+    default = get_config()
     end_to_end = {
         "encoder.winners": "all",
         "encoder.rule": "backprop",
@@ -114,11 +118,12 @@ def _cell_changes(sweep: ConfigDict) -> dict[str, dict[str, Setting]]:
     for share in sweep.data_shares:
         cells[share_cell(MAIN, share)] = {"encoder.data_share": share}
         cells[share_cell("self-supervised", share)] = end_to_end | {"encoder.data_share": share}
-    cells["forecaster"] = {
-        "model": "trails",
+    cells["default"] = {
+        "model": "forecaster",
         "encoder.rule": default.encoder.rule,
         "encoder.steps": min(default.encoder.steps, sweep.encoder.steps),
-        "decoder.steps": 0,
     }
     cells["convlstm"] = {"model": "convlstm"}
+    if sweep.cells == "main":
+        return {name: cells[name] for name in _MAIN_CELLS} | {"wta-k5": {"encoder.steps": 0}}
     return cells

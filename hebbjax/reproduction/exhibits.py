@@ -19,7 +19,7 @@ from hebbjax.training.loading import load_forecast_model
 _ROLLED_OUT_STEPS = 5
 _EXAMPLES = 3
 _DECIMALS = 6
-_SHOWN_CELLS = MAIN, "wta-k5", "equation-2", "wta-k3", "hebbian-k3", "forecaster", "convlstm"
+_SHOWN_CELLS = MAIN, "wta-k5", "equation-2", "wta-k3", "hebbian-k3", "default", "convlstm"
 
 
 def make_exhibits(cells: Path, split: Split) -> Results:
@@ -70,5 +70,5 @@ def _roll_out(models: dict[str, Model], test: Sequence[Stored]) -> Results:
     settings = models[MAIN].config.data
     (window,) = windows(test, settings.observe, settings.horizon, 1)
     steps = np.unique(spread(np.arange(settings.horizon + 1), _ROLLED_OUT_STEPS + 1).clip(1))
-    shown = _forecasts(models, "forecaster", *window).items()
+    shown = _forecasts(models, "default", *window).items()
     return {"steps": steps, "frames": {name: [f[s - 1] for s in steps] for name, f in shown}}

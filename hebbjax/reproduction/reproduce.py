@@ -5,8 +5,10 @@ import logging
 from pathlib import Path
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
+from hebbjax.data.simulator import PAPER_FRAMES, PAPER_SPACING
 from hebbjax.data.stored import Data, open_recordings
 from hebbjax.errors import InputError
 from hebbjax.evaluation.timing import device_name
@@ -28,6 +30,7 @@ FORMAT_VERSION = 1
 _LOG = logging.getLogger(__name__)
 _CELLS = "cells"
 _LARGEST_CPU_GRID = 128
+_BUDGETS = (".steps", "size", "width", "widths", "channels")
 
 
 def reproduce(recordings: Data, workdir: str | Path, config: ConfigDict | str = "paper") -> Results:
@@ -50,7 +53,8 @@ def reproduce(recordings: Data, workdir: str | Path, config: ConfigDict | str = 
     }
     if not (workdir / _CELLS).is_dir():
         workdirs.check_unused(workdir)
-    if sweep.convlstm.size > _LARGEST_CPU_GRID and jax.default_backend() == "cpu":
+    is_whole = sweep.cells == "all"
+    if is_whole and sweep.convlstm.size > _LARGEST_CPU_GRID and jax.default_backend() == "cpu":
         _LOG.warning("This ConvLSTM takes days on a CPU. The configs quick and two_hours suit one.")
     cells: dict[str, list[Results]] = {}
     for folder in train_all(workdir, runs):
@@ -66,8 +70,8 @@ def reproduce(recordings: Data, workdir: str | Path, config: ConfigDict | str = 
             "device": device_name(),
             "versions": first.description["versions"],
             "tables": make_tables(scores, costs),
-            "claims": judge_claims(scores, costs, sweep),
-            "exhibits": make_exhibits(next(iter(runs)).parent, first.split),
+            "claims": judge_claims(scores, costs, sweep, summary["reductions"]),
+            "exhibits": make_exhibits(next(iter(runs)).parent, first.split) if is_whole else None,
         }
         page.unlink(missing_ok=True)
         write_json(path, results)
@@ -75,6 +79,17 @@ def reproduce(recordings: Data, workdir: str | Path, config: ConfigDict | str = 
         write_report(results, page)
     _LOG.info("The report is %s", page)
     return results
+
+
+def _reductions(sweep: ConfigDict, first: Run) -> list[str]:
+    """The budgets and sizes that are below the paper's, with "data" if it is smaller or coarser."""
+    ours, paper = (dict(flatten(config.to_dict())) for config in (sweep, get_sweep_config()))
+    budgets = [n for n in ours if n.partition(".")[0] != "forecaster" and n.endswith(_BUDGETS)]
+    frames = sum(data["frames"] for data in first.description["data"])
+    is_small = frames < 0.9 * PAPER_FRAMES or (first.space.spacing or 0) > 1.1 * PAPER_SPACING
+    return ["data"] * is_small + [
+        name for name in budgets if np.prod(ours[name]) < np.prod(paper[name])
+    ]
 
 
 def _summary(sweep: ConfigDict, first: Run, cells: dict[str, list[Results]]) -> Results:
@@ -88,6 +103,7 @@ def _summary(sweep: ConfigDict, first: Run, cells: dict[str, list[Results]]) -> 
             for name, value in flatten(sweep.to_dict())
             if value != paper[name]
         ],
+        "reductions": _reductions(sweep, first),
         "data": [
             {name: data[name] for name in ("name", "origin", "frames")}
             for data in first.description["data"]

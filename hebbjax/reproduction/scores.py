@@ -18,6 +18,8 @@ from hebbjax.evaluation.statistics import summarise
 from hebbjax.files import read_derived_json, write_json
 from hebbjax.models.frame_model import FrameModel
 from hebbjax.models.model import Model, PointSets
+from hebbjax.reproduction.configs import MAIN
+from hebbjax.reproduction.simple_methods import best_damping, damped_loss, histogram_loss
 from hebbjax.training import loading
 from hebbjax.training.workdir.metrics_log import read_log
 
@@ -38,8 +40,12 @@ class SweepScores:
         self._cells = cells
 
     def get(self, cell: str, part: str, metric: str) -> BySeed:
-        """A missing value is NaN."""
-        return np.array([seed[part][metric] for seed in self._cells[cell]], float)
+        """A missing value or cell is NaN."""
+        seeds = self._cells.get(cell) or [{}] * len(self._cells[MAIN])
+        return np.array([seed.get(part, {}).get(metric) for seed in seeds], float)
+
+    def __contains__(self, cell: str) -> bool:
+        return cell in self._cells
 
     def objective(self, cell: str) -> BySeed:
         return self.get(cell, "validation", "objective")
@@ -60,7 +66,15 @@ def cell_scores(folder: Path, split: Split) -> Results:
     if cached := read_derived_json(folder / _SCORES):
         return cached
     model, log = loading.load_forecast_model(folder), read_log(folder)
-    scores = {name: _score_part(model, name, part) for name, part in split._asdict().items()}
+    # The default model's cell also holds the simple methods that it is compared with.
+    damping = (
+        best_damping(_windows(model, "validation", split.validation), model.space)
+        if model.layer
+        else None
+    )
+    scores = {
+        name: _score_part(model, name, part, damping) for name, part in split._asdict().items()
+    }
     # The paper's rules keep the epoch with the lowest objective.
     objectives = [r["validation_objective"] for r in log if "validation_objective" in r]
     scores["validation"]["objective"] = min(objectives, default=None)
@@ -80,17 +94,31 @@ def windows(
         yield past, recording.frames(last + 1, last + 1 + ahead)
 
 
-def _score_part(model: Model, part: str, recordings: Sequence[Stored]) -> Results:
-    settings, losses = model.config.data, []
-    chosen = windows(recordings, settings.observe, settings.horizon, MOST_WINDOWS[part])
-    for seed, (past, truth) in enumerate(chosen):
+def _windows(
+    model: Model, part: str, recordings: Sequence[Stored]
+) -> list[tuple[Recording, PointSets]]:
+    settings = model.config.data
+    return list(windows(recordings, settings.observe, settings.horizon, MOST_WINDOWS[part]))
+
+
+def _score_part(
+    model: Model, part: str, recordings: Sequence[Stored], damping: float | None
+) -> Results:
+    losses = []
+    for seed, (past, truth) in enumerate(_windows(model, part, recordings)):
         errors = score_paper_task(model, past, truth, seed)
         window = {"prediction": errors["model"]["loss"], "last_frame": errors["last_frame"]["loss"]}
         if isinstance(model, FrameModel):
             window["prediction_by_pixels"] = _loss_by_pixels(model, past, truth)
+        if damping is not None:
+            window["damped_velocity"] = damped_loss(past, truth, model.space, damping)
         losses.append(window)
     scores = {"reconstruction_loss": reconstruction_loss(model, recordings)}
-    for name in losses[0]:
+    if model.layer:
+        scores["histogram_loss"] = histogram_loss(recordings, len(model.weights[0]), model.space)
+    if model.config.model == "paper" and not model.has_trained("lstm"):
+        scores["prediction"] = None
+    for name in losses[0].keys() - scores.keys():
         scores |= summarise(np.stack([window[name] for window in losses]), name)
     return scores
 

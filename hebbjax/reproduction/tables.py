@@ -1,11 +1,13 @@
 """The paper's three tables from a sweep's scores, with its own figures beside ours."""
 
+from collections.abc import Container, Mapping
+
 import numpy as np
 
 from hebbjax.data.splits import Split
 from hebbjax.reproduction.configs import KS, MAIN
 from hebbjax.reproduction.costs import Costs
-from hebbjax.reproduction.scores import BySeed, SweepScores
+from hebbjax.reproduction.scores import BySeed, Results, SweepScores
 
 type Row = dict[str, str | float | dict[str, float | None] | None]
 """A model's name, then numbers, None, or a mean and a standard deviation over seeds."""
@@ -22,9 +24,16 @@ NAMES = {
     "by-pixels": "ConvLSTM, told the occupied pixels' number",
     "last-frame": "Last frame",
     "Total": "5-WTA+Hebbian",
-    "forecaster": "hebbjax forecaster",
+    "default": "hebbjax's default",
+    "histogram": "Histogram",
+    "damped": "Damped constant velocity",
 }
-_READ_OUTS = {"by-pixels": ("convlstm", "prediction_by_pixels"), "last-frame": (MAIN, "last_frame")}
+_READ_OUTS = {
+    "by-pixels": ("convlstm", "prediction_by_pixels"),
+    "last-frame": (MAIN, "last_frame"),
+    "damped": ("default", "damped_velocity"),
+    "histogram": ("default", "histogram_loss"),
+}
 _BEYOND = ("equation-2", "dot-product")
 
 _PAPER_RECONSTRUCTION: dict[str, _Figures] = {
@@ -48,7 +57,7 @@ _PAPER_PREDICTION: dict[str, _Figures] = {
     "hebbian-k7": (1.448e-3, 1.425e-3, 1.574e-3),
     "convlstm": (None, None, 3.25e-3),
 }
-_PAPER_COSTS: dict[str, _Figures] = {
+_PAPER_COSTS: dict[str, tuple[float, ...]] = {
     "Encoder": (36.9e3, 132.5e3, 12.1e6),
     "LSTM": (66.4e3, 0.8e3, 131.1e3),
     "Decoder": (71.7e3, 173.6e3, 22.2e6),
@@ -61,23 +70,52 @@ def make_tables(scores: SweepScores, costs: Costs) -> dict[str, list[Row]]:
     def losses(cell: str, metric: str) -> Row:
         return {f"{p}_loss": _over_seeds(scores.get(cell, p, metric)) for p in Split._fields}
 
-    def reconstruction(cell: str) -> Row:
-        objective: Row = {"objective": _over_seeds(scores.objective(cell))}
-        return _row(cell, objective | losses(cell, "reconstruction_loss"), _PAPER_RECONSTRUCTION)
+    def reconstruction(name: str) -> Row:
+        objective: Row = {"objective": _over_seeds(scores.objective(name))}
+        read_out = _READ_OUTS.get(name, (name, "reconstruction_loss"))
+        return _row(name, objective | losses(*read_out), _PAPER_RECONSTRUCTION)
 
     def prediction(name: str) -> Row:
-        cell, metric = _READ_OUTS.get(name, (name, "prediction"))
-        return _row(name, losses(cell, metric), _PAPER_PREDICTION)
+        return _row(name, losses(*_READ_OUTS.get(name, (name, "prediction"))), _PAPER_PREDICTION)
 
-    predictors = *_PAPER_PREDICTION, "by-pixels", *_BEYOND, "last-frame", "forecaster"
+    def trained(*names: str) -> list[str]:
+        return [name for name in names if _READ_OUTS.get(name, (name,))[0] in scores]
+
+    encoders = trained(*_PAPER_RECONSTRUCTION, *_BEYOND, "histogram", "default")
+    more = ("wta-k5",) if not np.isnan(scores.prediction("wta-k5")).any() else ()
+    predictors = trained(
+        *_PAPER_PREDICTION, *more, "by-pixels", *_BEYOND, "last-frame", "damped", "default"
+    )
     return {
-        "reconstruction": [reconstruction(cell) for cell in (*_PAPER_RECONSTRUCTION, *_BEYOND)],
-        "prediction": [prediction(name) for name in predictors],
+        "reconstruction": list(map(reconstruction, encoders)),
+        "prediction": list(map(prediction, predictors)),
         "costs": [_row(name, costs[name], _PAPER_COSTS) for name in _PAPER_COSTS],
     }
 
 
-def _row(name: str, ours: dict, paper: dict[str, _Figures]) -> Row:
+def paper_scores(cells: Container[str]) -> SweepScores:
+    """The paper's Tables I and II for these cells, as one seed of a sweep."""
+
+    def seed(cell: str) -> Results:
+        objective, *losses = _PAPER_RECONSTRUCTION.get(cell, (None,) * 3)
+        figures = zip(
+            Split._fields, [*losses, None], _PAPER_PREDICTION.get(cell, (None,) * 3), strict=True
+        )
+        parts = {part: {"reconstruction_loss": x, "prediction": y} for part, x, y in figures}
+        parts["validation"]["objective"] = objective
+        return parts
+
+    return SweepScores(
+        {c: [seed(c)] for c in _PAPER_RECONSTRUCTION | _PAPER_PREDICTION if c in cells}
+    )
+
+
+def paper_costs() -> Costs:
+    names = "parameters", "activations", "flops"
+    return {part: dict(zip(names, row, strict=True)) for part, row in _PAPER_COSTS.items()}
+
+
+def _row(name: str, ours: dict, paper: Mapping[str, _Figures]) -> Row:
     """The paper's figures are for the first three of our columns."""
     figures = zip(ours, paper.get(name, (None,) * 3), strict=False)
     return {"model": NAMES.get(name, name), **ours, **{f"paper_{c}": x for c, x in figures}}

@@ -26,6 +26,15 @@ _OFFSETS = {
     **{f"{what}_{on}": 500 for what in ("lost", "killed") for on in ("economy", "technology")},
     **dict.fromkeys(("lost_army", "killed_army"), 1000),
 }
+# What each of `_standing`'s amounts is about, in words for a chart.
+_TOPICS = (
+    *("workers", "supply", "supply", "income", "income", "unspent resources", "army value"),
+    *("army in production", "economy in production", "technology in production"),
+    *("army value", "economy's value", "technology"),
+    *("workers and bases lost", "buildings lost") * 2,
+    *("army lost", "army lost", "army value", "total value", "army value"),
+)
+_GROUP_TOPICS = {"races": "races", "habits": "economic habits", "army": "army's make-up"}
 _TREND_SAMPLES = (4, 16)
 _LATE_MINUTES = 14
 _FULL_SUPPLY = 200
@@ -66,6 +75,13 @@ def feature_groups(timeline: Timeline) -> dict[str, BySide]:
         "upgrades": roles.by_role(owned, timeline.kinds, roles.UPGRADES),
         "army": army / (army.sum(axis=(1, 2), keepdims=True) / 2 + 1000),
     }
+
+
+def topics(group: str, size: int) -> list[str]:
+    """What each input of a group is about. An amount's trends count with the amount."""
+    if group in ("standing", "trends"):
+        return [*_TOPICS] * (size // len(_TOPICS))
+    return [_GROUP_TOPICS.get(group, group)] * size
 
 
 def side_sets(timeline: Timeline) -> list[Float[np.ndarray, "_points 2"]]:

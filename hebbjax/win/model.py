@@ -43,6 +43,15 @@ class WinModel:
         leader = 1 / (1 + np.exp(-np.minimum(np.abs(logits, dtype=float), _LARGEST_LOGIT)))
         return np.where(logits < 0, 1 - leader, leader)
 
+    def evidence(self, timeline: Timeline) -> dict[str, Float[np.ndarray, " samples"]]:
+        """Each topic's part of the logit. They add up to it, as the default model is linear."""
+        if self.config.model == "win_paper":
+            return {}
+        groups = self.inputs(timeline)
+        names = np.concatenate([features.topics(name, x.shape[1]) for name, x in groups.items()])
+        terms = self.scale(np.hstack(list(groups.values()))) * np.asarray(self.params["win"], float)
+        return {name: terms[:, names == name].sum(axis=1) for name in np.unique(names).tolist()}
+
     def inputs(
         self, timeline: Timeline, side: int = 0
     ) -> dict[str, Float[np.ndarray, "samples _"]]:

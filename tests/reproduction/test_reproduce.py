@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 
 import numpy as np
 import polars as pl
@@ -30,7 +31,7 @@ def few_programs(monkeypatch):
 
     def alike(config):
         cells = cell_changes(config)
-        for name in ("dot-product", "equation-2", *(n for n in cells if n[-3:] in ("-k1", "-k7"))):
+        for name in (n for n in cells if n.endswith(("dot-product", "equation-2", "-k1", "-k7"))):
             cells[name] = {key: value for key, value in cells[name].items() if key not in variants}
         return cells
 
@@ -79,6 +80,10 @@ def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
     assert not np.allclose(untrained, trained[0])
     assert not np.allclose(*trained)
 
+    assert {"Damped constant velocity", "hebbjax's default"} < set(table["model"])
+    assert "Histogram" in page
+    assert {"data", "decoder.steps"} < set(results["reductions"])
+
     before = snapshot(tmp_path)
     assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
     with pytest.raises(InputError, match="holds another run"):
@@ -87,9 +92,16 @@ def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
 
     # A new cell of a known shape trains alone, and compiles no epoch.
     (cells / "hebbian-k3").rename(tmp_path / "set aside")
-    monkeypatch.setattr(loop.jax.lax, "fori_loop", None)
-    assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.jax.lax, "fori_loop", None)
+        assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
     assert "1 of 17 cells to train" in caplog.text
+
+    shutil.copytree(cells, tmp_path / "main/cells/seed-0", ignore=shutil.ignore_patterns("wta-k5"))
+    main = hebbjax.reproduce(game, tmp_path / "main", tiny_sweep(cells="main"))
+    assert len(main["cells"]) == 5
+    assert "5-WTA" in [row["model"] for row in main["tables"]["prediction"]]
+    assert "lowers the objective at k = 5" in (tmp_path / "main/report.html").read_text()
 
 
 def test_the_full_sweep_is_the_paper_config():

@@ -1,9 +1,13 @@
+import dataclasses
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from hebbjax.win.games.timeline import make_timeline
+from hebbjax.win.games.timeline import STATS, make_timeline
+from hebbjax.win.model import load_win_model
 from hebbjax.win.prediction import WinPrediction
 from hebbjax.win.report import charts
 from tests.win import duels
@@ -30,5 +34,43 @@ def test_a_slow_rise_is_cut_at_43_seconds_and_small_moves_are_not_marked():
 
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_chart_takes_any_name(tmp_path):
-    game = WinPrediction(Path("결승 \udcff $^$"), TIMELINE, np.full(len(TIMELINE.loops), 0.5))
+    game = WinPrediction(
+        Path("a"),
+        TIMELINE,
+        np.linspace(0, 1, len(TIMELINE.loops)),
+        {},
+        ("결승 \udcff $^$", ""),
+        "$^$",
+    )
     charts.write_chart(game, tmp_path / "c.png", overwrite=False)
+
+
+def test_the_reasons_are_the_models_own_and_add_up_to_each_swing():
+    model = load_win_model()
+    p, evidence = model.predict(TIMELINE), model.evidence(TIMELINE)
+    np.testing.assert_allclose(expit(sum(evidence.values()).clip(-8, 8)), p, atol=1e-5)
+    game = WinPrediction(Path("a"), TIMELINE, p, evidence, ("$Ann", ""), "Triton")
+    assert game.swings()
+    for swing in game.swings():
+        assert sum(swing.reasons.values()) == pytest.approx(swing.change)
+        assert next(iter(swing.reasons)) in game.describe(swing)[1]
+    assert re.match(r"\$Ann \(\w+\) against Player 2 \(\w+\) on Triton: .* won after", game.title)
+
+
+@pytest.mark.parametrize(
+    ("stat", "topic"),
+    [
+        ("minerals_lost_army", "army lost"),
+        ("minerals_used_in_progress_technology", "technology in production"),
+        ("minerals_killed_technology", "buildings lost"),
+        ("minerals_lost_economy", "workers and bases lost"),
+    ],
+)
+def test_a_statistic_moves_only_its_own_topic(stat, topic):
+    model, stats = load_win_model(), TIMELINE.stats.copy()
+    stats[:, 0, STATS.index(stat)] += 500
+    before, after = (
+        model.evidence(TIMELINE),
+        model.evidence(dataclasses.replace(TIMELINE, stats=stats)),
+    )
+    assert [name for name in before if not np.allclose(before[name], after[name])] == [topic]

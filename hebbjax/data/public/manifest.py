@@ -35,6 +35,7 @@ SETS = {
     "crowds": "two dense crowds at bottlenecks",
     "eth_ucy": "the eight files of the ETH/UCY benchmark of pedestrian forecasting",
     "tournament": "456 professional 1v1 replays from 2019 (66 MB)",
+    "hsc_xx": "317 replays of a later event, kept for the win predictor's final score",
     "assorted": "21 replays of many versions and kinds, for testing (2 MB)",
     "observations": "messages from the game's API, for testing (22 MB)",
 }

@@ -13,7 +13,7 @@ from hebbjax.reproduction.tables import NAMES
 
 _SIZE = 11, 4.2
 _LOSS = "loss (\N{MULTIPLICATION SIGN}10⁻³)"
-_CELLS = MAIN, "self-supervised", "untrained", "convlstm", "forecaster"
+_CELLS = MAIN, "self-supervised", "untrained", "convlstm", "default"
 _COLOURS = dict(zip(_CELLS, COLOURS, strict=False))
 
 
@@ -75,7 +75,7 @@ def loss_by_step(results: Results) -> Figure:
         losses = scores.get(cell, "test", f"{metric}_by_step")
         _plot_mean(axes, 1 + np.arange(losses.shape[1]), losses, label, colour, fmt)
 
-    for axes, others in ((left, ["convlstm"]), (right, ["self-supervised", "forecaster"])):
+    for axes, others in ((left, ["convlstm"]), (right, ["self-supervised", "default"])):
         for cell in (MAIN, *others):
             plot(axes, cell, "prediction", NAMES[cell], _COLOURS[cell])
         axes.axvline(observe - 0.5, color="0.5", linestyle=":", label="observation ends")

@@ -34,7 +34,7 @@ _COUNT = ticker.EngFormatter(places=1, sep="")
 def write_report(results: Results, page: Path) -> None:
     """Writes `figures/` and `tables/` beside `page`, and then the page."""
     images, origins = {}, ", ".join(sorted({data["origin"] for data in results["data"]}))
-    for number, draw in _FIGURES.items():
+    for number, draw in _FIGURES.items() if results["exhibits"] else ():
         figure, png = draw(results), io.BytesIO()
         figure.supxlabel(f"data origin: {origins}", size="small", color="0.35", x=0.995, ha="right")
         save_figure(figure, png, "png", dpi=150)
@@ -72,5 +72,9 @@ def format_value(column: str, value: str | float | dict[str, float | None] | Non
 
 
 def _claim_row(claim: Results) -> Results:
-    row = {name: value for name, value in claim.items() if name not in ("ratios", "interval")}
+    row = {
+        name: value
+        for name, value in claim.items()
+        if name not in ("ratios", "interval", "is_convention")
+    }
     return row | dict(zip(("low", "high"), claim["interval"] or (None, None), strict=True))

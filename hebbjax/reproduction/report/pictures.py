@@ -79,7 +79,7 @@ def neuron_activity(results: Results) -> Figure:
 def rolled_out_frames(results: Results) -> Figure:
     roll_out, spacing = results["exhibits"]["roll_out"], results["spacing"]
     times = [f"T + {s * spacing:.3g} s" if spacing else f"step {s}" for s in roll_out["steps"]]
-    names = "truth", MAIN, "forecaster"
+    names = "truth", MAIN, "default"
     grid = [roll_out["frames"][name] for name in names]
     return _frame_grid(grid, [_TITLES[name] for name in names], times, results["unit"], 1.85)
 

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 
 from hebbjax.win.features import RACES
 from hebbjax.win.games.timeline import STATS, Timeline
+from hebbjax.win.model import WinModel
 
 type Predictor = Callable[[Timeline], Float[np.ndarray, " samples"]]
 type _Inputs = Float[np.ndarray, "samples inputs"]
@@ -23,14 +24,19 @@ type _Folds = list[tuple[np.ndarray, np.ndarray]]
 _OFFSETS = [5 if "workers" in name else 10 if "food" in name else 200 for name in STATS]
 _LAGS = (4, 12)
 _LATE_MINUTES = 15
-_PENALTIES = (0.005, 0.015, 0.05, 0.15)
+_PENALTIES = (0.005, 0.015, 0.05, 0.15, 0.5)
 _MOST_TREES = 300
 _INNER_FOLDS = 3
 # Neighbouring samples are nearly the same, so fitting to every third loses nothing.
 _EVERY = 3
 
 
-def fit_baselines(games: Sequence[Timeline]) -> dict[str, Predictor]:
+def fit_baselines(games: Sequence[Timeline], model: WinModel) -> dict[str, Predictor]:
+    """Each kind is fitted twice: to inputs of its own, and to those of `model`."""
+
+    def same_inputs(game: Timeline, side: int) -> _Inputs:
+        return np.hstack([*model.inputs(game, side).values(), game.seconds[:, None]])
+
     def stack(rows: Callable[[Timeline, int], np.ndarray]) -> np.ndarray:
         return np.concatenate([rows(game, side)[::_EVERY] for game in games for side in (0, 1)])
 
@@ -45,6 +51,8 @@ def fit_baselines(games: Sequence[Timeline]) -> dict[str, Predictor]:
     return {
         "logistic regression": fit(_logistic_regression, _ratios),
         "boosted trees": fit(_boosted_trees, _everything),
+        "logistic regression, same inputs": fit(_logistic_regression, same_inputs),
+        "boosted trees, same inputs": fit(_boosted_trees, same_inputs),
     }
 
 

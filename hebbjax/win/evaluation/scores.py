@@ -84,7 +84,10 @@ def _retrain(splits: Sequence[_Split], config: ConfigDict) -> tuple[list[Game], 
     for train, test in tqdm.tqdm(splits, "evaluate", unit="fold", disable=None, leave=False):
         with tempfile.TemporaryDirectory() as scratch:
             model = trainer.train_on_games(train, [], Path(scratch), config)
-        methods = {"model": model.predict, **fit_baselines([game.timeline for game in train])}
+        methods = {
+            "model": model.predict,
+            **fit_baselines([game.timeline for game in train], model),
+        }
         for name, predict in methods.items():
             predictions.setdefault(name, []).extend(predict(game.timeline) for game in test)
     return [game for _, test in splits for game in test], predictions

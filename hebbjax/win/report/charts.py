@@ -3,48 +3,68 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import cycler, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hebbjax.report.figures import COLOURS, panels, set_plain_text, write_figure
 from hebbjax.win.evaluation.metrics import Estimate, Scores
-from hebbjax.win.prediction import WinPrediction
+from hebbjax.win.prediction import Swing, WinPrediction
 
 _LEAST_GAMES = 10
 _LINE_INCHES = 0.19
-_NOTE_INCHES = 3.4 * _LINE_INCHES
+_NOTE_INCHES = 4.5 * _LINE_INCHES
+_CURVES = {"army value": "used_current_army", "workers": "workers_active_count"}
 
 
 def write_chart(prediction: WinPrediction, path: Path, overwrite: bool) -> None:
-    """Player 1's probability over time, with the swings numbered and explained below."""
+    """Player 1's probability over armies and workers, with the swings numbered and explained."""
     p, minutes, swings = prediction.p_player1, prediction.seconds / 60, prediction.swings()
-    players = [f"Player {n} ({race})" for n, race in enumerate(prediction.timeline.races, 1)]
     # Placed by hand, since a layout engine would take longer than all the rest.
     notes = 0.65 + _NOTE_INCHES * len(swings)
-    figure = Figure(figsize=(9.5, height := notes + 4.25))
-    axes = figure.add_axes((0.08, notes / height, 0.9, 3.55 / height))
+    figure = Figure(figsize=(9.5, height := notes + 6.2))
+    axes = figure.add_axes((0.09, (notes + 2.4) / height, 0.89, 3.1 / height))
     axes.plot(minutes, p, color="black", linewidth=1.5)
-    for edge, player, colour in zip((np.maximum, np.minimum), players, COLOURS, strict=False):
-        label = f"{player} ahead"
-        axes.fill_between(minutes, 0.5, edge(p, 0.5), label=label, color=colour, alpha=0.25, lw=0)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
-    for number, swing in enumerate(swings):
-        start, end, gainer = minutes[swing.first], minutes[swing.last], int(swing.change < 0)
-        axes.axvspan(start, end, facecolor="0.9", edgecolor="white", zorder=0)
-        axes.text((start + end) / 2, 1.03, str(number + 1), ha="center", va="center", weight="bold")
-        heading = (
-            f"{number + 1}.  {_clock(start)} to {_clock(end)}: {players[gainer]} gains "
-            f"{100 * abs(swing.change):.0f} points"
+    for edge, colour in zip((np.maximum, np.minimum), COLOURS, strict=False):
+        axes.fill_between(minutes, 0.5, edge(p, 0.5), label="?", color=colour, alpha=0.25, lw=0)
+    legend = axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0
+    )
+    for text, player in zip(legend.get_texts(), prediction.players, strict=True):
+        set_plain_text(text, player)
+    for row, (name, stat) in enumerate(_CURVES.items()):
+        below = figure.add_axes(
+            (0.09, (notes + 1.2 * (1 - row)) / height, 0.89, 1.1 / height), sharex=axes
         )
-        top = (notes - 0.6 - _NOTE_INCHES * number) / height
-        figure.text(0.08, top, heading, color=COLOURS[gainer], weight="bold", va="top")
-        causes = "\n".join(f"Player {n}: {line}" for n, line in enumerate(swing.causes, 1))
-        figure.text(0.107, top - _LINE_INCHES / height, causes, size=9, va="top", linespacing=1.4)
-    set_plain_text(axes.set_title("", loc="left", y=1.1), prediction.replay.name)
-    axes.set(xlabel="game time (minutes)", ylabel="chance that player 1 wins", ylim=(-0.02, 1.07))
+        below.set(ylabel=name, prop_cycle=cycler(color=COLOURS))
+        below.plot(minutes, prediction.timeline.stat(stat))
+    for number, swing in enumerate(swings):
+        start, end = minutes[swing.first], minutes[swing.last]
+        for each in figure.axes:
+            each.axvspan(start, end, facecolor="0.9", edgecolor="white", zorder=0)
+        axes.text((start + end) / 2, 1.03, str(number + 1), ha="center", va="center", weight="bold")
+        _add_note(figure, prediction, swing, number + 1, notes - 0.6 - _NOTE_INCHES * number)
+    set_plain_text(axes.set_title("", loc="left", y=1.11), prediction.title)
+    set_plain_text(axes.yaxis.label, f"chance that {prediction.names[0] or 'player 1'} wins")
+    axes.set(ylim=(-0.02, 1.07))
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    for upper in figure.axes[:-1]:
+        upper.tick_params(labelbottom=False)
+    below.set_xlabel("game time (minutes)")
     write_figure(figure, path, overwrite, dpi=110)
+
+
+def _add_note(
+    figure: Figure, prediction: WinPrediction, swing: Swing, number: int, inches: float
+) -> None:
+    heading, reasons = prediction.describe(swing)
+    lines = [f"The model's reasons: {reasons}"] if reasons else []
+    lines += [f"{who}: {what}" for who, what in zip(prediction.players, swing.causes, strict=True)]
+    top, step = inches / figure.get_figheight(), _LINE_INCHES / figure.get_figheight()
+    style = {"color": COLOURS[int(swing.change < 0)], "weight": "bold", "va": "top"}
+    set_plain_text(figure.text(0.09, top, "", style), f"{number}.  {heading}")
+    for row, line in enumerate(lines, 1):
+        set_plain_text(figure.text(0.117, top - row * step, "", size=9, va="top"), line)
 
 
 def write_score_plot(result: Scores, path: Path, overwrite: bool) -> None:
@@ -72,7 +92,3 @@ def _plot(axes: Axes, x: list[float], scores: list[Estimate], name: str, colour:
     if name == "model":
         low, high = np.transpose([score["interval"] or (np.nan, np.nan) for score in scores])
         axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
-
-
-def _clock(minutes: float) -> str:
-    return "{}:{:02}".format(*divmod(round(60 * minutes), 60))

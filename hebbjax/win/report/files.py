@@ -8,7 +8,7 @@ from pathlib import Path
 from hebbjax.errors import InputError
 from hebbjax.files import FORMULA_STARTS, atomic_path, printable
 from hebbjax.win.games.reading import find_replays
-from hebbjax.win.prediction import predict_each
+from hebbjax.win.prediction import WinPrediction, predict_each
 lazy from hebbjax.win.report.charts import write_chart
 
 _LOG = logging.getLogger(__name__)
@@ -36,6 +36,8 @@ def write_win_predictions(
     for prediction in predict_each(paths, workdir):
         name = prediction.replay.relative_to(source if is_folder else source.parent)
         rows[name] = prediction.seconds, prediction.p_player1
+        if not is_folder:
+            _LOG.info(_summary(prediction))
         if charts or not is_folder:
             chart = (Path(charts).expanduser() / name if charts else out).with_suffix(".png")
             try:
@@ -59,3 +61,11 @@ def write_win_predictions(
             )
     drawn = f" and {charts or out.with_suffix('.png')}" if charts or not is_folder else ""
     _LOG.info(printable(f"Wrote {out}{drawn}: {len(rows)} game{'s' * (len(rows) > 1)}."))
+
+
+def _summary(prediction: WinPrediction) -> str:
+    """A name could hold a terminal's control codes, so only what is printable is kept."""
+    swings = (": ".join(filter(None, prediction.describe(swing))) for swing in prediction.swings())
+    return "\n  ".join(
+        "".join(filter(str.isprintable, line)) for line in (prediction.title, *swings)
+    )

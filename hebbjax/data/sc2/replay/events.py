@@ -126,6 +126,7 @@ class ReplayHeader:
         winner: The only player who won, or None if none or several did.
         has_tracker_events: Without them, only the game can tell what happened.
         opponents: A hash of the players' names, in any order and without clan tags.
+        names: Those names, in the players' order. hebbjax shows them, and stores them nowhere.
     """
 
     version: str
@@ -139,6 +140,7 @@ class ReplayHeader:
     winner: int | None
     has_tracker_events: bool
     opponents: str = ""
+    names: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> float:

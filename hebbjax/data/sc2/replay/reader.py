@@ -94,7 +94,8 @@ class _Contents:
         players = [self._details["players"][slot - 1] for slot in self._playing_slots]
         game = self._lobby["game_description"]
         winners = [i for i, player in enumerate(players, 1) if player["result"] == _VICTORY]
-        names = sorted(player["name"].rpartition("<sp/>")[2].casefold() for player in players)
+        names = tuple(player["name"].rpartition("<sp/>")[2] for player in players)
+        pair = repr(sorted(map(str.casefold, names)))
         return ReplayHeader(
             version=self._file.release_string,
             base_build=self._file.base_build,
@@ -106,7 +107,8 @@ class _Contents:
             is_1v1=len(players) == 2 and self._are_opponents(*players),
             winner=winners[0] if len(winners) == 1 else None,
             has_tracker_events=self._archive.has(_TRACKER),
-            opponents=hashlib.sha256(repr(names).encode()).hexdigest()[:_HASH_DIGITS],
+            opponents=hashlib.sha256(pair.encode()).hexdigest()[:_HASH_DIGITS],
+            names=names,
         )
 
     def events(self, game_events: bool) -> tuple[Event, ...]:
