@@ -44,7 +44,7 @@ class SweepScores:
         seeds = self._cells.get(cell) or [{}] * len(self._cells[MAIN])
         return np.array([seed.get(part, {}).get(metric) for seed in seeds], float)
 
-    def __contains__(self, cell: str) -> bool:
+    def __contains__(self, cell: object) -> bool:
         return cell in self._cells
 
     def objective(self, cell: str) -> BySeed:

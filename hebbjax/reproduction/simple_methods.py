@@ -44,6 +44,6 @@ def best_damping(windows: Sequence[tuple[Recording, PointSets]], space: Space) -
     chosen = [windows[number] for number in spread(np.arange(len(windows)), _TUNING_WINDOWS)]
 
     def loss(damping: float) -> float:
-        return np.nansum([damped_loss(*window, space, damping) for window in chosen])
+        return np.nansum([damped_loss(past, truth, space, damping) for past, truth in chosen])
 
     return min(baselines.DAMPINGS, key=loss)

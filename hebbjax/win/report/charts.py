@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib import cycler, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -36,7 +36,8 @@ def write_chart(prediction: WinPrediction, path: Path, overwrite: bool) -> None:
         below = figure.add_axes(
             (0.09, (notes + 1.2 * (1 - row)) / height, 0.89, 1.1 / height), sharex=axes
         )
-        below.set(ylabel=name, prop_cycle=cycler(color=COLOURS))
+        below.set_ylabel(name)
+        below.set_prop_cycle(color=COLOURS)
         below.plot(minutes, prediction.timeline.stat(stat))
     for number, swing in enumerate(swings):
         start, end = minutes[swing.first], minutes[swing.last]
