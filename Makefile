@@ -6,13 +6,16 @@ INSTALLED := $(EXTRAS:%=$(VENV)/installed-%)
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 DEMO := runs/demo
 
-.PHONY: demo test test-wheel
+.PHONY: demo docs test test-wheel
 
 demo: $(INSTALLED)
 	$(BIN)/hebbjax simulate --out=$(DEMO)/skirmish.npz --frames=500 --units=60 --spacing=0.5
 	$(BIN)/hebbjax evaluate --data=$(DEMO)/skirmish.npz --positions_only
 	$(BIN)/hebbjax predict --data=$(DEMO)/skirmish.npz --steps=12 --overwrite \
 		--out=$(DEMO)/forecast.gif --out=$(DEMO)/forecast.csv --memory=$(DEMO)/memory.png
+
+docs: $(VENV)/installed-docs
+	$(BIN)/zensical build --clean --strict
 
 test: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -11,8 +11,16 @@ lazy from hebbjax.win.model import WinModel, load_win_model
 def load(workdir: str | Path | None = None) -> Model | WinModel:
     """The model that `train` or `win_train` left in `workdir`, on the default device.
 
-    Without `workdir`, it is the forecaster that comes with hebbjax, which takes two-dimensional
-    points in any unit and at any spacing.
+    Args:
+        workdir: Without it, the forecaster that comes with hebbjax, which takes two-dimensional
+            points in any unit and at any spacing.
+
+    Returns:
+        A model that takes and returns points in the data's own units, or a win predictor.
+
+    Example:
+        >>> load().predict([[[0, 0]], [[1, 0]], [[2, 0]]], steps=4)[-1].shape
+        (1, 2)
     """
     workdir = locate(workdir)
     return (load_win_model if predicts_wins(workdir) else load_forecast_model)(workdir)

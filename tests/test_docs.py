@@ -1,6 +1,7 @@
 """The manual's Python examples run, its commands parse, and its links lead somewhere."""
 
 import doctest
+import importlib
 import re
 import shlex
 import shutil
@@ -10,10 +11,14 @@ import numpy as np
 import polars as pl
 import pytest
 
+import hebbjax
 from hebbjax.training import catalogue, configs
 from tests.conftest import REPOSITORY, TINY_SETTINGS
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+WITH_EXAMPLES = sorted(
+    p for p in REPOSITORY.glob("hebbjax/**/*.py") if ">>>" in p.read_text("utf-8")
+)
 
 
 def blocks(page, language):
@@ -48,7 +53,7 @@ def test_python_examples_run(page, request, skirmish, tmp_path, monkeypatch):
             pl.DataFrame({"frame": frame, "x": x, "y": y}).write_csv(f"{name}.csv")
     elif "runs/a" in code:
         shutil.copytree(request.getfixturevalue("paper_run"), "runs/a")
-    names = {"frames": skirmish.frames(0, 9)}
+    names = {}
     exec(compile(code, page.name, "exec"), names)
     assert len(names) > 2
 
@@ -59,6 +64,19 @@ def test_worked_examples_print_what_they_show(page):
     result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "", "", 0))
     assert result.attempted
     assert not result.failed
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
+def test_docstring_examples_print_what_they_show(path):
+    name = ".".join(path.relative_to(REPOSITORY).with_suffix("").parts)
+    result = doctest.testmod(importlib.import_module(name))
+    assert result.attempted
+    assert not result.failed
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: \S+\.(\w+)$", (REPOSITORY / "docs/api.md").read_text("utf-8"), re.M)
+    assert set(hebbjax.__all__) - set(listed) == {"InputError", "rules"}
 
 
 def test_commands_parse(run_hebbjax, tmp_path):

@@ -34,6 +34,19 @@ def read_recordings(
 
     Recordings come in the order given, and sorted by path within a folder or a glob. A file that
     is named twice is read once.
+
+    Args:
+        data: Tables, recording files, folders, globs, and pandas or polars frames.
+        options: What a table does not say itself, such as its spacing.
+
+    Returns:
+        One recording for each scene.
+
+    Example:
+        >>> import polars
+        >>> table = polars.DataFrame({"frame": [0, 0, 1], "x": [1, 5, 2], "y": [0, 3, 0]})
+        >>> read_recordings(table)[0].counts.tolist()
+        [2, 1]
     """
     entries = [data] if isinstance(data, str | Path | DataFrame) else data
     paths = [entry for entry in entries if not isinstance(entry, DataFrame)]

@@ -49,6 +49,9 @@ def evaluate(
         data: What to score on, if not the run's held-out test frames.
         positions_only: Hide ids, owners and types from the model and the baselines.
         history: The most past frames they may see, if fewer than the model would read.
+
+    Returns:
+        Plain JSON, with errors by step, comparisons, and each individual's errors.
     """
     if history is not None and history < 1:
         raise InputError(f"history must be at least 1 frame, not {history}")

@@ -52,6 +52,14 @@ def chamfer(
         a_mask, b_mask: Which points are live.
         direction: Whose points are charged: those of both sets, of `a`, or of `b`.
         reduction: "sum" is equation 12 as printed; the paper's figures fit only "mean".
+
+    Returns:
+        One loss for each pair.
+
+    Example:
+        >>> a, b, live = jnp.zeros((1, 1, 2)), jnp.array([[[0.5, 0.0]]]), jnp.ones((1, 1), bool)
+        >>> chamfer(a, b, live, live).tolist()
+        [0.25]
     """
     return _chamfer(_Precise.of(a), _Precise.of(b), a_mask, b_mask, direction, reduction)
 

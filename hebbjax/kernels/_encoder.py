@@ -20,7 +20,19 @@ type Weights = Sequence[Float[ArrayLike, "_neurons _inputs"]]
 def init_weights(
     sizes: Sequence[int] = (2, 32, 128, 256), *, key: PRNGKeyArray
 ) -> list[Float[Array, "_neurons _inputs"]]:
-    """Weights uniform in ±1/sqrt(inputs). `sizes` is the points' dimension, then each width."""
+    """Weights uniform in ±1/sqrt(inputs).
+
+    Args:
+        sizes: The points' dimension, and then each layer's width.
+        key: Fixes the draw.
+
+    Returns:
+        One (neurons, inputs) matrix a layer.
+
+    Example:
+        >>> [matrix.shape for matrix in init_weights((2, 8, 16), key=jax.random.key(0))]
+        [(8, 2), (16, 8)]
+    """
     keys = jax.random.split(key, len(sizes) - 1)
     return [
         jax.random.uniform(key, (neurons, inputs), jnp.float32, -1, 1) / inputs**0.5
@@ -49,6 +61,14 @@ def encode(
         mask: Which points are live.
         k: Winners a point, in every layer. Static under `jax.jit`.
         winners: "dot" picks them by the largest Wx, which the paper argues against. Static too.
+
+    Returns:
+        Each set's code.
+
+    Example:
+        >>> points, live = jnp.array([[[0.9, 0.1]]]), jnp.ones((1, 1), bool)
+        >>> encode([jnp.eye(2)], points, live, k=1).tolist()
+        [[1.0, 0.0]]
     """
     points, mask = clean_sets(points, mask)
     matrices = checked_layers(weights, points.shape[2], k, winners)

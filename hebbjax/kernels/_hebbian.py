@@ -48,6 +48,12 @@ def hebbian_step(
     Returns:
         The new weights, in the same kind of sequence, and each layer's activity before the update.
 
+    Example:
+        >>> points, live = jnp.array([[[0.5, 0.0]]]), jnp.ones((1, 1), bool)
+        >>> weights, _ = hebbian_step([jnp.eye(2)], points, live, k=1, learning_rate=1.0)
+        >>> weights[0].tolist()  # The winner moves away, and the idle neuron comes to the point.
+        [[1.5, 0.0], [0.5, 0.0]]
+
     Reference:
         Kang et al., "Unsupervised Hebbian Learning on Point Sets in StarCraft II", 2022.
     """

@@ -61,7 +61,18 @@ SWEEP_NAMES = tuple(_CHANGES)
 
 
 def get_sweep_config(name: str = "paper") -> ConfigDict:
-    """The `paper` training config, less what the cells vary, plus settings of the sweep's own."""
+    """The `paper` training config, less what the cells vary, plus settings of the sweep's own.
+
+    Args:
+        name: "paper", "main", "two_hours" or "quick".
+
+    Returns:
+        A config for `reproduce`.
+
+    Example:
+        >>> get_sweep_config("quick").seeds
+        1
+    """
     config = get_config("paper").unlock()
     for setting in _SET_BY_CELLS:
         del config[setting]

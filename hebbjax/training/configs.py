@@ -121,7 +121,18 @@ CONFIG_NAMES = tuple(_CHANGES)
 
 
 def get_config(name: str = "default") -> ConfigDict:
-    """A fresh copy of a named config. Its values can change, but no setting can be added."""
+    """A fresh copy of a named config for `train`.
+
+    Args:
+        name: One of those in docs/training.md, such as "paper", "encoder" or "pedestrians".
+
+    Returns:
+        A config whose values can change, though no setting can be added.
+
+    Example:
+        >>> get_config("paper").encoder.k
+        5
+    """
     stages = {stage.name: stage.settings for stage in all_stages().values()}
     base = ConfigDict({"model": "forecaster", "seed": 0, "data": _DATA, **stages})
     return named_config(base, _CHANGES, name)

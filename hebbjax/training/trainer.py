@@ -44,6 +44,9 @@ def train(
         rule: A learning rule for the encoder, in place of `config.encoder.rule`.
         validation, test: Recordings to hold out, in place of those that the split would choose.
 
+    Returns:
+        The model, as `load` would give it.
+
     Raises:
         InputError: If the data or config cannot be used, or `workdir` holds anything else.
     """

@@ -21,10 +21,33 @@ _CHANGES: dict[str, dict[str, configs.Setting]] = {
 WIN_CONFIG_NAMES = tuple(_CHANGES)
 
 
+_ENCODER_SETTINGS = (
+    "widths",
+    "k",
+    "winners",
+    "rule",
+    "steps",
+    "epoch_steps",
+    "batch_size",
+    "learning_rate",
+)
+
+
 def get_win_config(name: str = "default") -> ConfigDict:
-    """A fresh copy of a named config for `win_train`."""
-    encoder = configs.get_config().encoder.to_dict()
-    del encoder["data_share"]
+    """A fresh copy of a named config for `win_train`.
+
+    Args:
+        name: "default", or "paper" for the write-up's network.
+
+    Returns:
+        A config whose values can change, though no setting can be added.
+
+    Example:
+        >>> config = get_win_config()
+        >>> config.held_out_share = 0.0
+    """
+    settings = configs.get_config("trails").encoder
+    encoder = {name: settings[name] for name in _ENCODER_SETTINGS}
     base = {
         "model": "win",
         "seed": 0,

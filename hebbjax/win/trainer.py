@@ -41,7 +41,11 @@ def win_train(
 
     Args:
         replays: Files and folders. All games between two players stay on one side of the split.
+        workdir: A new or empty folder, or one that holds this same run.
         config: A result of `hebbjax.get_win_config`, or a config's name.
+
+    Returns:
+        The trained predictor.
     """
     workdir = Path(workdir).expanduser()
     config = as_config(config, get_win_config)

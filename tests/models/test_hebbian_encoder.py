@@ -1,5 +1,3 @@
-import doctest
-
 import flax.linen as nn
 import jax
 import numpy as np
@@ -7,7 +5,6 @@ import pytest
 
 import hebbjax
 from hebbjax import kernels
-from hebbjax.models import hebbian_encoder
 
 KEY = jax.random.key(0)
 SETS = np.random.default_rng(0).random((3, 7, 2), np.float32), np.ones((3, 7), bool)
@@ -43,7 +40,3 @@ def test_without_a_rule_it_learns_by_gradient():
     network = Classifier(None)
     gradient = jax.jit(jax.grad(lambda v: network.apply(v, *SETS).sum()))(network.init(KEY, *SETS))
     assert np.abs(gradient["params"]["sets"]["weights"][0]).max() > 0
-
-
-def test_its_example_runs():
-    assert doctest.testmod(hebbian_encoder) == (0, 5)

@@ -42,6 +42,13 @@ def simulate(
         max_units: The most units alive at once, on both sides together. About 40% is typical.
         seed: Chooses the lanes, the unit types and the course of each fight.
         scene: "wanderers" gives `max_units` random walks in place of the skirmish.
+
+    Returns:
+        A recording with ids and, for the skirmish, owners and types.
+
+    Example:
+        >>> len(simulate(frames=10, max_units=20))
+        10
     """
     _check_range("the number of units", max_units, MIN_UNITS, MAX_UNITS)
     most_frames = min(checks.MAX_FRAMES, checks.MAX_ROWS // max_units)
