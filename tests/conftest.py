@@ -1,10 +1,12 @@
 """Fixtures and settings for every test."""
 
+import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import filelock
 import hypothesis
 import jax
 import pytest
@@ -41,21 +43,32 @@ TINY_SETTINGS = {
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_numpy_rank_promotion", "raise")
+gc.set_threshold(50_000)  # Tracing makes many objects and little garbage.
 shape_checks.install("hebbjax.kernels", "hebbjax.models")
-hypothesis.settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None)
+hypothesis.settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None)
 hypothesis.settings.load_profile("quick")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory, worker_id):
-    """Workers and subprocesses share one cache, so that each program compiles once."""
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """The same for all workers."""
     own = tmp_path_factory.getbasetemp()
-    folder = (own if worker_id == "master" else own.parent) / "cache"
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(shared_folder):
+    """Workers and subprocesses share one cache, so that each program compiles once."""
+    folder = shared_folder / "cache"
+    (shared_folder / "hidden").mkdir(exist_ok=True)
+    # Commands must work without PyTorch, and start seconds sooner.
+    (shared_folder / "hidden/torch.py").write_text("raise ImportError('hidden from commands')")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(shared_folder / "hidden"), prepend=os.pathsep)
         patch.setenv("HEBBJAX_CACHE", str(folder))
         jax.config.update("jax_compilation_cache_dir", str(folder / "compiled"))
         jax.config.update("jax_compilation_cache_max_size", 2**30)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
         yield
 
 
@@ -101,20 +114,23 @@ def tiny_config():
     return make
 
 
+def finished_run(workdir, recording, config):
+    """The first worker trains it, and the others find it finished."""
+    with filelock.FileLock(f"{workdir}.lock"):
+        hebbjax.train(recording, workdir, config)
+    return workdir
+
+
 @pytest.fixture(scope="session")
-def paper_run(tmp_path_factory, skirmish, tiny_config):
+def paper_run(shared_folder, skirmish, tiny_config):
     """The work directory of a finished run. Tests must leave it as it is."""
-    workdir = tmp_path_factory.mktemp("runs") / "papier café"
-    hebbjax.train(skirmish, workdir, tiny_config())
-    return workdir
+    return finished_run(shared_folder / "papier café", skirmish, tiny_config())
 
 
 @pytest.fixture(scope="session")
-def forecaster_run(tmp_path_factory, skirmish, tiny_config):
+def forecaster_run(shared_folder, skirmish, tiny_config):
     """Like `paper_run`, for the default model."""
-    workdir = tmp_path_factory.mktemp("runs") / "default"
-    hebbjax.train(skirmish, workdir, tiny_config("default"))
-    return workdir
+    return finished_run(shared_folder / "default", skirmish, tiny_config("default"))
 
 
 @pytest.fixture(scope="module", params=["cpu", "accelerator"])

@@ -5,7 +5,6 @@ A change is the mean over each set's points and then over the sets, before the l
 """
 
 import functools
-import inspect
 import pkgutil
 from collections.abc import Callable
 from typing import NamedTuple
@@ -66,7 +65,9 @@ def as_rule(rule: RuleLike) -> Rule:
         rule = RULES.get(rule) or pkgutil.resolve_name(rule)
     if not isinstance(rule, Rule) and not callable(rule):
         raise ValueError(f"a rule is a Rule or a function, not a {type(rule).__name__}")
-    named = (entry for entry in RULES.values() if inspect.unwrap(entry.update) is rule)
+    named = (
+        entry for entry in RULES.values() if getattr(entry.update, "__wrapped__", None) is rule
+    )
     return rule if isinstance(rule, Rule) else next(named, None) or stateless(rule)
 
 

@@ -108,7 +108,7 @@ def test_a_histogram_by_hand():
 
 def test_a_probe_never_learns_from_the_recording_that_it_scores():
     recordings = np.arange(6).repeat(10)
-    probe = Probe.of("level", np.ma.array(recordings**2.0), recordings, bool)
+    probe = Probe.of("level", np.ma.array(recordings**2 / 10), recordings, bool)
     assert (probe.metric, probe.split) == ("r2", "by recording")
     assert probe.score(np.eye(6)[recordings]) < 0
     assert probe.score(recordings[:, None] ** 2.0) > 0.99

@@ -71,8 +71,16 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_jvp_grad_and_vmap_agree(name, skirmish, each_form):
+WITH_ONE_FORM = ("dense encoder", "trails", "forecaster")
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in WITH_ONE_FORM])
+def test_jvp_grad_and_vmap_agree_in_each_form(name, skirmish, each_form):
+    assert_transformations_agree(*MODELS[name](skirmish))
+
+
+@pytest.mark.parametrize("name", WITH_ONE_FORM)
+def test_jvp_grad_and_vmap_agree(name, skirmish):
     assert_transformations_agree(*MODELS[name](skirmish))
 
 

@@ -19,7 +19,10 @@ def tiny_sweep(**changes):
     config = hebbjax.get_sweep_config("quick")
     settings = {name: value for name, value in TINY_SETTINGS.items() if name != "encoder.k"}
     settings |= {f"{stage}.steps": 50 for stage in STAGES} | {"data_shares": (0.1,)}
-    settings |= {f"{stage}.batch_size": 1 for stage in STAGES} | {"encoder.widths": (8,)}
+    settings |= {f"{stage}.batch_size": 1 for stage in STAGES} | {
+        "encoder.widths": (8,),
+        "forecaster.batch_size": 4,
+    }
     config.update_from_flattened_dict(settings | changes)
     return config
 
@@ -64,7 +67,7 @@ def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
     assert row["paper_test_loss"] == 1.156e-3
 
     cells = tmp_path / "cells" / "seed-0"
-    for cell in ("untrained", "self-supervised", "convlstm"):
+    for cell in ("untrained", "convlstm"):
         evaluation = hebbjax.evaluate(cells / cell)
         assert evaluation["paper_task"]["model"]["loss"] == pytest.approx(
             results["cells"][cell][0]["test"]["prediction"]

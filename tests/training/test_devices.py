@@ -56,7 +56,9 @@ def test_eight_devices_match_one(run_hebbjax, command, alone, tmp_path):
     assert_same_within_rounding(hebbjax.load(tmp_path / "run"), alone)
 
 
-def test_two_processes_match_one(run_hebbjax, command, alone, tmp_path):
+def test_two_processes_match_one(run_hebbjax, command, skirmish, brief, tmp_path):
+    command = "train", "--config=encoder", *command[2:]
+    alone = hebbjax.train(skirmish, tmp_path / "alone", brief("encoder"))
     with socket.create_server(("127.0.0.1", 0)) as free:
         shared = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"
     options = {"env": os.environ | {"JAX_PLATFORMS": "cpu"}, "timeout": 300}

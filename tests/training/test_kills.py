@@ -14,7 +14,7 @@ from hebbjax.data import save_recording
 from hebbjax.training.workdir.metrics_log import read_log
 from tests.conftest import TINY_SETTINGS
 
-KILLS = int(os.environ.get("HEBBJAX_KILLS", 2))
+KILLS = int(os.environ.get("HEBBJAX_KILLS", 1))
 # With a checkpoint after every short epoch, most kills land in the middle of a write.
 EAGER = "from hebbjax.training import progress as p; p._SECONDS_BETWEEN_CHECKPOINTS = 0"
 

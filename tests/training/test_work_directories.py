@@ -73,7 +73,7 @@ def test_a_shared_run_works_and_names_nothing_private(skirmish, paper_run, run_h
 @pytest.mark.parametrize("name", ["default", "convlstm"])
 def test_64_bit_mode_trains_and_evaluates(name, skirmish, tiny_config, tmp_path):
     config = tiny_config(name)
-    config.forecaster.example_points, config.forecaster.members = 500, 1
+    config.forecaster.example_points, config.forecaster.views = 500, 1
     for stage in ("encoder", "decoder", "lstm", "forecaster", "convlstm"):
         config[stage].steps = 2
     with jax.enable_x64():

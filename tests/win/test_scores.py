@@ -67,7 +67,11 @@ def test_cross_validation_keeps_pairs_apart(monkeypatch):
     monkeypatch.setattr(scores, "_retrain", lambda s, c: splits.extend(s) or retrain(s, c))
     result = hebbjax.win_evaluate(replays=GAMES, folds=2)
     assert result["games"] == 60
-    assert set(result["comparisons"]) == {"logistic regression", "boosted trees"}
+    assert set(result["comparisons"]) == {
+        kind + inputs
+        for kind in ("logistic regression", "boosted trees")
+        for inputs in ("", ", same inputs")
+    }
     assert all(scores["log_loss"]["value"] < 0.67 for scores in result["scores"].values())
     assert hebbjax.win_evaluate(replays=GAMES[:32], hold_out=GAMES[:3])["games"] == 3
     for train, test in splits:

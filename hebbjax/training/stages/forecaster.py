@@ -9,7 +9,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from hebbjax import kernels
-from hebbjax.models.forecaster.network import Blender, build_blender
+from hebbjax.models.forecaster.network import FUTURES, Blender, build_blender
 from hebbjax.training.stages.descent import AdamLearner
 from hebbjax.training.stages.examples import Examples, make_examples
 from hebbjax.training.stages.stage import Setup, Stage
@@ -79,7 +79,9 @@ class ForecastLearner(AdamLearner):
         errors *= (strides * lags / lags.max())[:, None]
         spans = np.diff(lags, prepend=0) / lags.max()
         mean_errors = jnp.sum(errors * spans[None].astype(np.float32), axis=2)
-        surprise = optax.softmax_cross_entropy_with_integer_labels(logits, mean_errors.argmin(1))
+        # One-hot, because an integer label's gradient would be a scatter.
+        best = jax.nn.one_hot(mean_errors.argmin(1), FUTURES, dtype=logits.dtype)
+        surprise = optax.softmax_cross_entropy(logits, best)
         return path_loss, jnp.mean(
             mean_errors.min(axis=1)
             + _FINAL_ERROR_WEIGHT * errors[..., -1].min(axis=1)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tensorboardX import event_file_writer, summary
-from tensorboardX.proto.event_pb2 import Event, SessionLog
+# It imports PyTorch if that is installed, which takes seconds.
+lazy from tensorboardX import event_file_writer, summary
+lazy from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from hebbjax.files import atomic_path
 from hebbjax.training.workdir import LOG
