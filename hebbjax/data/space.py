@@ -47,7 +47,7 @@ class Space:
     is_mixed: bool = False
 
     @classmethod
-    def fit(cls, recordings: Sequence[Recording]) -> Self:
+    def fit(cls, recordings: Sequence[Recording], stride: float | None = None) -> Self:
         """Divides game data by 255 as the paper does, and fits other data in the unit square."""
         unit = next((recording.unit for recording in recordings if recording.unit), "")
         spacing = recordings[0].spacing
@@ -58,7 +58,7 @@ class Space:
         offset, scale = low, float((high - low).max()) or 1.0
         if unit == MAP_CELLS:
             offset, scale = np.zeros_like(low), _MAP_SCALE
-        stride = measure_stride(recordings) or scale / 100
+        stride = stride or measure_stride(recordings) or scale / 100
         labels = tuple(
             n for n in LABEL_FIELDS if any(getattr(r, n) is not None for r in recordings)
         )
@@ -66,10 +66,14 @@ class Space:
         return cls(tuple(offset.tolist()), scale, unit, spacing, stride, types, labels)
 
     def for_scoring(self, recording: Recording) -> Space:
-        """The scale and the stride by which a model's forecasts of a recording are scored."""
+        """The scale and the stride by which a model's forecasts of a recording are scored.
+
+        Only linking needs the stride, so it is not measured where there are ids.
+        """
+        is_linked = recording.ids is not None
         if self.is_mixed:
-            return Space.fit([recording])
-        if self.unit and recording.unit and self.spacing:
+            return Space.fit([recording], self.stride if is_linked else None)
+        if is_linked or (self.unit and recording.unit and self.spacing):
             return self
         return dataclasses.replace(self, stride=measure_stride([recording]) or self.stride)
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,7 @@ class _Scorer:
         """Each scored window's errors, by task, method and metric."""
         model, settings = self._model, self._model.config.data
         seen = recording.unlabelled() if self._positions_only else recording
-        space = model.space.for_scoring(recording)
+        space = model.space.for_scoring(seen)
         steps = baselines.last_steps(seen, frames, space.stride)
         if self._history == 1:
             steps = {frame: 0 * step for frame, step in steps.items()}
@@ -133,7 +134,7 @@ class _Scorer:
             for frame, number in zip(frames.tolist(), numbers.tolist(), strict=True)
             if truth or self._is_scored[number]
         ]
-        answers = model.forecast_along(seen, requests, self._history)
+        answers = _ahead(model.forecast_along(seen, requests, self._history), len(requests))
         for (frame, _, number, _), answer in zip(requests, answers, strict=True):
             last, *actual = recording.frames(frame, frame + 1 + settings.horizon)
             forecasts = {"model": answer.frames} | {
@@ -160,6 +161,12 @@ class _Scorer:
                     past = model.history_at(seen, frame, self._history)
                     scores["paper_task"] = score_paper_task(model, past, actual, number)
                 yield scores
+
+
+def _ahead[T](items: Iterator[T], count: int) -> Iterator[T]:
+    """Makes the next few items in another thread, while this one scores."""
+    with ThreadPoolExecutor(1) as thread:
+        yield from thread.map(lambda _: next(items), range(count), buffersize=4)
 
 
 def _type_names(recording: Recording, frame: int) -> np.ndarray:
@@ -226,17 +233,17 @@ def _compare(methods: dict[str, Errors], block: int) -> list[dict[str, Any]]:
             "baseline": name,
             "steps": steps,
             **statistics.compare(ours[:, :steps], methods[name]["loss"][:, :steps], block),
-            "also_worse": _worse_metrics(methods["model"], methods[name], steps, block),
+            "also_worse": _worse_metrics(methods["model"], methods[name], steps),
         }
         for steps in sorted({min(_NEAR_STEPS, ours.shape[1]), ours.shape[1]})
         for name in ("last_frame", "constant_velocity", "damped_velocity")
     ]
 
 
-def _worse_metrics(ours: Errors, theirs: Errors, steps: int, block: int) -> dict[str, float | None]:
+def _worse_metrics(ours: Errors, theirs: Errors, steps: int) -> dict[str, float | None]:
     """The ratio on each metric but the loss by which the model loses."""
     compared = {
-        metric: statistics.compare(ours[metric][:, :steps], theirs[metric][:, :steps], block)
+        metric: statistics.compare(ours[metric][:, :steps], theirs[metric][:, :steps])
         for metric in ("distance", "displacement")
         if not np.isnan(ours[metric][:, :steps]).all()
     }

@@ -16,19 +16,21 @@ def summarise(errors: Float[np.ndarray, "windows steps"], name: str) -> dict[str
 
 
 def compare(
-    ours: Float[np.ndarray, "windows steps"], theirs: Float[np.ndarray, "windows steps"], block: int
+    ours: Float[np.ndarray, "windows steps"],
+    theirs: Float[np.ndarray, "windows steps"],
+    block: int = 0,
 ) -> dict[str, Any]:
     """The ratio of the mean errors, with a paired 95% bootstrap interval.
 
-    Neighbouring windows share frames, so they are resampled in runs of `block`. With too few runs
-    the interval would be far too narrow, and it is None.
+    Neighbouring windows share frames, so they are resampled in runs of `block`. The interval is None
+    without that, and with so few runs that it would be far too narrow.
     """
     scored = np.isfinite(ours) & np.isfinite(theirs)
     totals = np.where(scored, [ours, theirs], 0).sum(axis=2)
     windows, interval = len(ours), None
     if not totals[1].any():
         return {"ratio": None, "interval": None, "wins": False, "loses": bool(totals[0].any())}
-    if windows >= _LEAST_BLOCKS * block:
+    if block and windows >= _LEAST_BLOCKS * block:
         starts = np.random.default_rng(0).integers(windows, size=(_RESAMPLES, windows // block, 1))
         sums = totals[:, (starts + np.arange(block)) % windows].sum(axis=(2, 3))
         sums = sums[:, sums[1] > 0]
