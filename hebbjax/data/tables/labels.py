@@ -19,6 +19,7 @@ type Labels = dict[str, np.ma.MaskedArray]
 _ORDERING = ("frame", "seconds")
 # Keys, the codes that `encode` writes, and an index without a name.
 _NO_LABEL = re.compile(r"recording|frame|seconds|(code_|column_|unnamed: )\d+|")
+_BLANKS = ["", "na", "n/a", "#n/a", "null", "nan"]
 _MOST_BYTES = 10**9
 
 
@@ -61,14 +62,19 @@ def _read(path: Path) -> pl.DataFrame:
 
 
 def _typed(column: pl.Series, separator: str) -> pl.Series:
-    text = column.str.strip_chars().replace(["", "NA", "N/A", "#N/A", "null", "nan", "NaN"], None)
+    """One stray cell must not turn a column of amounts into classes."""
+    text = column.str.strip_chars()
     if column.name.strip().lower() == "recording":
         return text
+    text = text.str.normalize("NFKC").str.to_lowercase().replace(_BLANKS, None)
     digits = text if separator == "," else text.str.replace(",", ".", literal=True)
-    numbers = (digits.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64))
-    return next(
-        (x for x in numbers if x.null_count() == text.null_count()), text.str.to_lowercase()
-    )
+    whole, amounts = (digits.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64))
+    if amounts.count() == text.count():
+        return whole if whole.count() == text.count() else amounts
+    if 2 * amounts.count() > text.count():
+        stray = text.filter(amounts.is_null()).drop_nulls()[0]
+        raise InputError(f"{column.name} holds numbers, but also {stray!r}")
+    return text
 
 
 def _in_order(table: pl.DataFrame, recordings: Sequence[Stored]) -> list[pl.DataFrame]:

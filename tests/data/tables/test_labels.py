@@ -36,6 +36,7 @@ def test_rows_find_their_frames_however_the_file_was_saved(tmp_path, text):
     ("text", "message"),
     [
         (CLEAN + "b,3,red,1\n", "b has 2 frames but 3 rows"),
+        (CLEAN.replace("1.5", "about 1"), "level holds numbers, but also 'about 1'"),
         (CLEAN.replace("b,2", "b,1"), "frame must be a different number"),
         ("side\nred\nred\nred\nred\n", "need a `recording` column"),
         ("recording,frame\nb,1\nb,2\n007,1\n007,2\n", "no column of labels"),
