@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hebbjax.errors import InputError
 
+_PENALTIES = np.logspace(-1, 5, 7)
 _FOLDS, _LEAST_SETS = 5, 10
 _MOST_NUMBERED_CLASSES, _LEAST_KNOWN = 20, 0.8
 
@@ -58,7 +59,8 @@ class Probe(NamedTuple):
         """Over all sets at once, each predicted by a model that was fitted without its fold."""
         x, y = codes[self.sets].astype(float), self.values
         if self.metric == "r2":
-            ridge = linear_model.RidgeCV(np.logspace(-2, 4, 7))
+            # In unbroken stretches: leaving out one of many near copies would pick no penalty.
+            ridge = linear_model.RidgeCV(_PENALTIES, scoring="neg_mean_squared_error", cv=3)
             return metrics.r2_score(
                 y, model_selection.cross_val_predict(ridge, x, y, cv=self.folds)
             )

@@ -43,3 +43,8 @@ def test_a_finished_version_1_run_is_still_the_same_run(tiny_config):
     hebbjax.train(load_recording(HERE / "game.npz"), run, config)
     assert sorted(run.rglob("*")) == before
     assert hebbjax.evaluate(run)["data"][0]["name"] == load_recording(HERE / "game.npz").name
+
+
+def test_a_counting_layer_gives_the_same_codes():
+    run, frames = HERE / "3" / "default", load_recording(HERE / "game.npz").frames(0, 3)
+    np.testing.assert_allclose(hebbjax.load(run).encode(frames), np.load(run / "codes.npy"))
