@@ -22,8 +22,8 @@ def compare(
 ) -> dict[str, Any]:
     """The ratio of the mean errors, with a paired 95% bootstrap interval.
 
-    Neighbouring windows share frames, so they are resampled in runs of `block`. The interval is None
-    without that, and with so few runs that it would be far too narrow.
+    Neighbouring windows share frames, so they are resampled in runs of `block`. The interval is
+    None without that, and with so few runs that it would be far too narrow.
     """
     scored = np.isfinite(ours) & np.isfinite(theirs)
     totals = np.where(scored, [ours, theirs], 0).sum(axis=2)
