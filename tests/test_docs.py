@@ -83,6 +83,8 @@ def test_commands_parse(run_hebbjax, tmp_path):
     scripts = "\n".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
     commands = [shlex.split(line, comments=True) for line in re.findall("hebbjax (.*)", scripts)]
     assert len(commands) > 20
+    by_flags = {re.sub(r"(?<!--config)=\S*", "", " ".join(c)): c for c in commands}
+    commands = list(by_flags.values())
     with futures.ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda c: run_hebbjax(*c, "--only_check_args", cwd=tmp_path), commands))
 

@@ -10,6 +10,7 @@ from PIL import Image
 
 import hebbjax
 from hebbjax import InputError, Recording
+from hebbjax.data import save_recording
 from hebbjax.data.stored import open_recordings
 from hebbjax.evaluation.histogram import Histogram
 from hebbjax.evaluation.probes import Probe
@@ -78,6 +79,17 @@ def test_every_frames_code_is_written(encoder_run, blobs, tmp_path, suffix):
     if suffix != ".npy":
         assert [*written["frame"][-3:]] == [99, 0, 1]
         assert list(map(float, written["seconds"][-2:])) == [7, 7.5]
+
+
+def test_the_commands(encoder_run, blobs, run_hebbjax, tmp_path):
+    save_recording(blobs[0], tmp_path / "sets.npz")
+    run_hebbjax(
+        "encode", f"--workdir={encoder_run}", "--data=sets.npz", "--out=a.csv", cwd=tmp_path
+    )
+    pl.read_csv(tmp_path / "a.csv").with_columns(wide=blobs[1]).write_csv(tmp_path / "labels.csv")
+    flags = f"--workdirs={encoder_run}", "--data=sets.npz", "--labels=labels.csv", "--json"
+    result = json.loads(run_hebbjax("compare", *flags, cwd=tmp_path).stdout)
+    assert result["encoders"][0]["probes"]["wide"] > 0.9
 
 
 def test_plain_orbax_opens_the_tree_that_the_docs_describe(forecaster_run, skirmish):

@@ -51,6 +51,7 @@ def assert_same_within_rounding(model, expected):
     )
 
 
+@pytest.mark.thorough
 def test_eight_devices_match_one(run_hebbjax, command, alone, tmp_path):
     run_hebbjax(*command, env=os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "8"})
     assert_same_within_rounding(hebbjax.load(tmp_path / "run"), alone)

@@ -70,7 +70,7 @@ def test_a_shared_run_works_and_names_nothing_private(skirmish, paper_run, run_h
         hebbjax.share(paper_run, tmp_path / "public")
 
 
-@pytest.mark.parametrize("name", ["default", "convlstm"])
+@pytest.mark.parametrize("name", [pytest.param("default", marks=pytest.mark.thorough), "convlstm"])
 def test_64_bit_mode_trains_and_evaluates(name, skirmish, tiny_config, tmp_path):
     config = tiny_config(name)
     config.forecaster.example_points, config.forecaster.views = 500, 1

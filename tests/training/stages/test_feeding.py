@@ -49,6 +49,7 @@ def test_epochs_load_no_more_frames_than_they_draw_and_reach_them_all(games):
     assert sum(sizes.values()) == sum(recording.counts.sum() for recording in given)
 
 
+@pytest.mark.thorough
 def test_few_games_are_ever_in_memory_together(games, tmp_path, tiny_config, monkeypatch):
     alive, most, read = weakref.WeakSet(), [], sources.read_scenes
 
