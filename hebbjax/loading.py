@@ -18,7 +18,7 @@ def load(workdir: str | Path | None = None) -> Model | WinModel:
     Returns:
         A model that takes and returns points in the data's own units, or a win predictor.
 
-    Example:
+    Examples:
         >>> load().predict([[[0, 0]], [[1, 0]], [[2, 0]]], steps=4)[-1].shape
         (1, 2)
     """

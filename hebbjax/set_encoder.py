@@ -54,7 +54,7 @@ class SetEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         places_: Each neuron's position, in the data's units.
         layer_: The weights, with the scale of each input.
 
-    Example:
+    Examples:
         >>> sets = [np.random.default_rng(n).normal(size=(20 + n, 3)) for n in range(30)]
         >>> codes = SetEncoder(neurons=32).fit(sets).transform(sets)
         >>> codes.shape, round(float(np.sum(codes[0] ** 2)))

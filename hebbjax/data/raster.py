@@ -16,7 +16,7 @@ def rasterise(
     0 is the centre of the first pixel and 1 of the last, so for game data from `Space.to_model`,
     a pixel is one map cell. Points that are masked out or off the image leave no mark.
 
-    Example:
+    Examples:
         >>> rasterise(np.array([[0.0, 0.0], [1.0, 0.4]]), size=3).astype(int).tolist()
         [[1, 0, 0], [0, 0, 1], [0, 0, 0]]
     """

@@ -96,7 +96,7 @@ class Recording:
         and owners are numbered in sorted order; types become lower-case names. `bounds` defaults
         to the extent of the points, and `ticks` to consecutive frames.
 
-        Example:
+        Examples:
             >>> recording = Recording.from_frames([[[0, 0], [1, 2]], [], [[3, 1]]], spacing=0.5)
             >>> recording.counts.tolist()
             [2, 0, 1]

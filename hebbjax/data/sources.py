@@ -42,7 +42,7 @@ def read_recordings(
     Returns:
         One recording for each scene.
 
-    Example:
+    Examples:
         >>> import polars
         >>> table = polars.DataFrame({"frame": [0, 0, 1], "x": [1, 5, 2], "y": [0, 3, 0]})
         >>> read_recordings(table)[0].counts.tolist()

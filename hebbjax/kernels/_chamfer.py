@@ -56,7 +56,7 @@ def chamfer(
     Returns:
         One loss for each pair.
 
-    Example:
+    Examples:
         >>> a, b, live = jnp.zeros((1, 1, 2)), jnp.array([[[0.5, 0.0]]]), jnp.ones((1, 1), bool)
         >>> chamfer(a, b, live, live).tolist()
         [0.25]

@@ -29,7 +29,7 @@ def init_weights(
     Returns:
         One (neurons, inputs) matrix a layer.
 
-    Example:
+    Examples:
         >>> [matrix.shape for matrix in init_weights((2, 8, 16), key=jax.random.key(0))]
         [(8, 2), (16, 8)]
     """
@@ -65,7 +65,7 @@ def encode(
     Returns:
         Each set's code.
 
-    Example:
+    Examples:
         >>> points, live = jnp.array([[[0.9, 0.1]]]), jnp.ones((1, 1), bool)
         >>> encode([jnp.eye(2)], points, live, k=1).tolist()
         [[1.0, 0.0]]

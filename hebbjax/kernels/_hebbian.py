@@ -48,7 +48,7 @@ def hebbian_step(
     Returns:
         The new weights, in the same kind of sequence, and each layer's activity before the update.
 
-    Example:
+    Examples:
         >>> points, live = jnp.array([[[0.5, 0.0]]]), jnp.ones((1, 1), bool)
         >>> weights, _ = hebbian_step([jnp.eye(2)], points, live, k=1, learning_rate=1.0)
         >>> weights[0].tolist()  # The winner moves away, and the idle neuron comes to the point.

@@ -24,7 +24,7 @@ class HebbianEncoder(nn.Module):
         learning_rate: The rule's.
         winners: As for `hebbjax.encode`.
 
-    Example:
+    Examples:
         >>> encoder = HebbianEncoder(rule="oja")
         >>> sets = jnp.ones((4, 9, 2)), jnp.ones((4, 9), bool)
         >>> variables = encoder.init(jax.random.key(0), *sets)

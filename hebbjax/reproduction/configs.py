@@ -69,7 +69,7 @@ def get_sweep_config(name: str = "paper") -> ConfigDict:
     Returns:
         A config for `reproduce`.
 
-    Example:
+    Examples:
         >>> get_sweep_config("quick").seeds
         1
     """

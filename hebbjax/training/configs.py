@@ -129,7 +129,7 @@ def get_config(name: str = "default") -> ConfigDict:
     Returns:
         A config whose values can change, though no setting can be added.
 
-    Example:
+    Examples:
         >>> get_config("paper").encoder.k
         5
     """

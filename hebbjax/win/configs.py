@@ -42,7 +42,7 @@ def get_win_config(name: str = "default") -> ConfigDict:
     Returns:
         A config whose values can change, though no setting can be added.
 
-    Example:
+    Examples:
         >>> config = get_win_config()
         >>> config.held_out_share = 0.0
     """

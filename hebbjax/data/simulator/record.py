@@ -46,7 +46,7 @@ def simulate(
     Returns:
         A recording with ids and, for the skirmish, owners and types.
 
-    Example:
+    Examples:
         >>> len(simulate(frames=10, max_units=20))
         10
     """

@@ -32,7 +32,7 @@ class Forecaster(Model):
             points: The most that a frame will hold. With it, everything is compiled now, and not
                 at first use and again whenever the frames double in size.
 
-        Example:
+        Examples:
             >>> import hebbjax
             >>> live = hebbjax.load().stream()
             >>> for time in range(10):
