@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import shutil
 
 import numpy as np
 import polars as pl
@@ -47,6 +46,7 @@ def few_programs(monkeypatch):
     monkeypatch.setattr(costs, "PAPER_SIZE", 16)
 
 
+@pytest.mark.thorough
 def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
     caplog.set_level("INFO", "hebbjax.reproduction")
     game = dataclasses.replace(skirmish, name="<b>$x_1$")
@@ -100,8 +100,9 @@ def test_the_whole_paper(tmp_path, skirmish, monkeypatch, caplog, few_programs):
         assert hebbjax.reproduce(game, tmp_path, tiny_sweep()) == results
     assert "1 of 17 cells to train" in caplog.text
 
-    shutil.copytree(cells, tmp_path / "main/cells/seed-0", ignore=shutil.ignore_patterns("wta-k5"))
-    main = hebbjax.reproduce(game, tmp_path / "main", tiny_sweep(cells="main"))
+
+def test_the_main_comparison(tmp_path, skirmish, few_programs):
+    main = hebbjax.reproduce(skirmish, tmp_path / "main", tiny_sweep(cells="main"))
     assert len(main["cells"]) == 5
     assert "5-WTA" in [row["model"] for row in main["tables"]["prediction"]]
     assert "lowers the objective at k = 5" in (tmp_path / "main/report.html").read_text()

@@ -104,7 +104,16 @@ def test_accelerators_train_by_the_counted_epoch(skirmish, brief, alone, tmp_pat
     assert_same_within_rounding(hebbjax.train(skirmish, tmp_path, brief()), alone)
 
 
-@pytest.mark.parametrize("name", ["paper", "mixed", "trails", "self_supervised", "convlstm"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "paper",
+        "mixed",
+        pytest.param("trails", marks=pytest.mark.thorough),
+        "self_supervised",
+        "convlstm",
+    ],
+)
 def test_every_stage_suits_accelerators(skirmish, tiny_config, name):
     def lower(stages, keys):
         assert_lowers(stages[0], keys[0])

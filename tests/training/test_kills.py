@@ -8,17 +8,19 @@ import time
 
 import jax
 import numpy as np
+import pytest
 
 import hebbjax
 from hebbjax.data import save_recording
 from hebbjax.training.workdir.metrics_log import read_log
 from tests.conftest import TINY_SETTINGS
 
-KILLS = int(os.environ.get("HEBBJAX_KILLS", 1))
+KILLS = int(os.environ.get("HEBBJAX_KILLS", 2))
 # With a checkpoint after every short epoch, most kills land in the middle of a write.
 EAGER = "from hebbjax.training import progress as p; p._SECONDS_BETWEEN_CHECKPOINTS = 0"
 
 
+@pytest.mark.thorough
 def test_a_run_killed_at_random_moments_ends_with_the_same_bits(skirmish, tmp_path):
     save_recording(skirmish, tmp_path / "game.npz")
     settings = TINY_SETTINGS | {f"{s}.epoch_steps": 10 for s in ("encoder", "decoder", "lstm")}
