@@ -8,6 +8,7 @@ from hebbjax.data import save_recording
 from tests.conftest import REPOSITORY, TINY_SETTINGS
 
 
+@pytest.mark.thorough
 def test_train_evaluate_and_predict_in_new_processes(run_hebbjax, skirmish, tmp_path):
     save_recording(skirmish, tmp_path / "game.npz")
     settings = [f"--config.{name}={value}" for name, value in TINY_SETTINGS.items()]

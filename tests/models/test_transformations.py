@@ -79,6 +79,7 @@ def test_jvp_grad_and_vmap_agree_in_each_form(name, skirmish, each_form):
     assert_transformations_agree(*MODELS[name](skirmish))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", WITH_ONE_FORM)
 def test_jvp_grad_and_vmap_agree(name, skirmish):
     assert_transformations_agree(*MODELS[name](skirmish))

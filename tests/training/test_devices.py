@@ -72,6 +72,7 @@ def test_two_processes_match_one(run_hebbjax, command, skirmish, brief, tmp_path
     assert_same_within_rounding(hebbjax.load(tmp_path / "run"), alone)
 
 
+@pytest.mark.thorough
 def test_seeds_at_once_match_a_seed_alone(skirmish, brief, alone, tmp_path):
     other, same = hebbjax.train_seeds(skirmish, tmp_path, [1, 0], brief())
     assert_same_within_rounding(same, alone)

@@ -17,6 +17,7 @@ def assert_same(model, other):
     jax.tree.map(np.testing.assert_array_equal, model.params, other.params)
 
 
+@pytest.mark.thorough
 def test_more_steps_end_as_a_new_run_would_and_the_old_model_stays(
     skirmish, tiny_config, paper_run, tmp_path
 ):
