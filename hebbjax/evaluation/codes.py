@@ -1,14 +1,20 @@
 """How well a model's codes keep their frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from jaxtyping import Float
 
 from hebbjax import kernels
+from hebbjax.data import Recording
+from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
-from hebbjax.data.windows import pad_frames, spread_selections
+from hebbjax.data.windows import pad_frames, spread, spread_selections
 from hebbjax.evaluation.metrics import set_errors
+from hebbjax.models.counting.inputs import lacking_labels
 from hebbjax.models.model import Model, PointSets
+
+type Decode = Callable[[np.ndarray, list[int]], PointSets]
 
 MOST_FRAMES = 512
 
@@ -18,11 +24,23 @@ def reconstruction_loss(model: Model, recordings: Sequence[Stored]) -> float | N
     if not model.can_reconstruct or not all(map(model.space.holds, recordings)):
         return None
     parts = list(spread_selections(recordings, MOST_FRAMES))
-    if model.layer and any(model.layer.describer.lacks(part) for part in parts):
+    if (layer := model.layer) and any(
+        lacking_labels(layer.describer.emphasis, part) for part in parts
+    ):
         return None
-    frames = [frame for part in parts for frame in part.frames()]
-    drawn = model.decode(np.concatenate(list(map(model.encode, parts))), list(map(len, frames)))
-    return float(set_errors(drawn, frames, model.space)["loss"].mean())
+    codes = np.concatenate(list(map(model.encode, parts)))
+    return drawing_loss(parts, codes, model.decode, model.space)
+
+
+def drawing_loss(
+    parts: Sequence[Recording], codes: Float[np.ndarray, "sets size"], decode: Decode, space: Space
+) -> float:
+    """The mean loss of drawing sets from their codes, on an even sample if they are many."""
+    sets = [frame for part in parts for frame in part.frames()]
+    chosen = spread(np.arange(len(sets)), MOST_FRAMES)
+    truth = [sets[number] for number in chosen]
+    drawn = decode(codes[chosen], list(map(len, truth)))
+    return float(set_errors(drawn, truth, space)["loss"].mean())
 
 
 def objective(model: Model, recordings: Sequence[Stored]) -> float | None:

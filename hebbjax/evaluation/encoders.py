@@ -19,12 +19,12 @@ from hebbjax.data.space import Space
 from hebbjax.data.stored import Data, Stored, open_recordings
 from hebbjax.data.windows import spread, spread_frames
 from hebbjax.errors import InputError
-from hebbjax.evaluation.codes import MOST_FRAMES
+from hebbjax.evaluation.codes import MOST_FRAMES, Decode, drawing_loss
 from hebbjax.evaluation.histogram import Histogram
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.evaluation.probes import Probe
 from hebbjax.kernels.rules import RULES
-from hebbjax.models.model import Model, PointSets
+from hebbjax.models.model import Model
 from hebbjax.training import workdir as workdirs
 from hebbjax.training.loading import load_forecast_model
 from hebbjax.training.runs import stage_keys
@@ -32,8 +32,6 @@ lazy from hebbjax.data.tables.labels import read_labels
 
 type Comparison = dict[str, Any]
 """Plain JSON, as docs/codes.md describes it."""
-
-type _Decode = Callable[[np.ndarray, list[int]], PointSets]
 
 _MOST_SETS, _MOST_POINTS, _MOST_SHOWN_POINTS = 10_000, 2_000_000, 20_000
 _COMPARED_PAIRS = 20
@@ -123,15 +121,10 @@ class _Scorer:
         self._space = model.space
 
     def score(
-        self, encode: Callable[[Recording], np.ndarray], decode: _Decode | None
+        self, encode: Callable[[Recording], np.ndarray], decode: Decode | None
     ) -> dict[str, Any]:
-        codes, loss = np.concatenate(list(map(encode, self.parts))), None
-        if decode:
-            sets = [frame for part in self.parts for frame in part.frames()]
-            chosen = spread(np.arange(len(sets)), MOST_FRAMES)
-            truth = [sets[number] for number in chosen]
-            drawn = decode(codes[chosen], list(map(len, truth)))
-            loss = float(set_errors(drawn, truth, self._space)["loss"].mean())
+        codes = np.concatenate(list(map(encode, self.parts)))
+        loss = drawing_loss(self.parts, codes, decode, self._space) if decode else None
         activity = np.mean(codes > _LEAST_ACTIVITY, axis=0)
         return {
             "size": codes.shape[1],

@@ -118,7 +118,7 @@ def _score_part(
         scores["histogram_loss"] = histogram_loss(recordings, len(model.weights[0]), model.space)
     if model.config.model == "paper" and not model.has_trained("lstm"):
         scores["prediction"] = None
-    for name in losses[0].keys() - scores.keys():
+    for name in [name for name in losses[0] if name not in scores]:
         scores |= summarise(np.stack([window[name] for window in losses]), name)
     return scores
 

@@ -10,7 +10,7 @@ from hebbjax.data.space import Space
 from hebbjax.data.stored import Stored
 from hebbjax.data.windows import spread, spread_selections
 from hebbjax.evaluation import baselines
-from hebbjax.evaluation.codes import MOST_FRAMES
+from hebbjax.evaluation.codes import MOST_FRAMES, drawing_loss
 from hebbjax.evaluation.histogram import Histogram
 from hebbjax.evaluation.metrics import set_errors
 from hebbjax.models.model import PointSets
@@ -21,9 +21,8 @@ _TUNING_WINDOWS = 6
 def histogram_loss(recordings: Sequence[Stored], size: int, space: Space) -> float:
     """The loss of drawing frames from their counts on a grid of `size` cells."""
     parts = list(spread_selections(recordings, MOST_FRAMES))
-    grid, frames = Histogram.fit(parts, size), [f for part in parts for f in part.frames()]
-    drawn = grid.decode(np.concatenate(list(map(grid.encode, parts))), list(map(len, frames)))
-    return float(set_errors(drawn, frames, space)["loss"].mean())
+    grid = Histogram.fit(parts, size)
+    return drawing_loss(parts, np.concatenate(list(map(grid.encode, parts))), grid.decode, space)
 
 
 def damped_loss(

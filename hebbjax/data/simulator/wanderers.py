@@ -15,8 +15,7 @@ def wander(
     """Positions and ids of random walks, from Brownian to nearly straight.
 
     Each walker has its own speed and persistence. Some curve, some are seen with noise, and some
-    have company. After
-    `_LIFE_FRAMES`, a new one takes its place.
+    have company. After `_LIFE_FRAMES`, a new one takes its place.
     """
     rng = np.random.default_rng(seed)
     ages = np.arange(frames)[:, None] + rng.integers(_LIFE_FRAMES, size=count)

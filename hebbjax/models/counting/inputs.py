@@ -29,6 +29,11 @@ def emphasis_of(
     return {n: x for n, x in emphasis.items() if x and (n in given or n not in _OPTIONAL_GROUPS)}
 
 
+def lacking_labels(groups: Collection[str], sets: Recording) -> list[str]:
+    """The labels that these groups need and that `sets` does not have."""
+    return [name for name in ("owners", "types") if name in groups and getattr(sets, name) is None]
+
+
 class Scales(NamedTuple):
     """An input is (raw - offset) * gain. The position comes first.
 
@@ -81,14 +86,10 @@ class Describer(NamedTuple):
     def __call__(
         self, sets: Recording, features: Features = None
     ) -> Float[np.ndarray, "rows inputs"]:
-        if lacking := self.lacks(sets):
+        if lacking := lacking_labels(self.emphasis, sets):
             raise InputError(f"the encoder learned from {lacking[0]}, and {sets.name} has none")
         reach = float(self.scales.reach)
         return self._scaled(_groups(sets, features, self.emphasis, self.type_names, reach))
-
-    def lacks(self, sets: Recording) -> list[str]:
-        """The labels that are needed and that `sets` does not have."""
-        return [n for n in ("owners", "types") if n in self.emphasis and getattr(sets, n) is None]
 
     def places(
         self, weights: Float[np.ndarray, "neurons inputs"], dim: int

@@ -19,7 +19,7 @@ from hebbjax.errors import InputError
 from hebbjax.kernels.competition import compete
 from hebbjax.kernels.memory import nearest
 from hebbjax.kernels.rules import RULES
-from hebbjax.models.counting.inputs import MOST_TYPES, Describer, emphasis_of
+from hebbjax.models.counting.inputs import MOST_TYPES, Describer, emphasis_of, lacking_labels
 from hebbjax.training.stages.stage import Setup, Stage, first_state
 
 _MOST_SETS, _MOST_POINTS = 2_000, 150_000
@@ -126,9 +126,7 @@ def _sample(recordings: Sequence[Stored], space: Space, emphasis: Collection[str
     most = sets_to_learn_from(np.concatenate([recording.counts for recording in recordings]))
     frames, owners, types = [], [], []
     for part in spread_selections(recordings, most):
-        if lacking := [
-            n for n in ("owners", "types") if n in emphasis and getattr(part, n) is None
-        ]:
+        if lacking := lacking_labels(emphasis, part):
             raise InputError(
                 f"{part.name} has no {lacking[0]} but other data does; to learn without them, pass "
                 f"--config.encoder.{lacking[0]}=0"
