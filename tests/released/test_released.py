@@ -30,6 +30,11 @@ def test_every_format_version_is_here():
     assert storage.FORMAT_VERSION == 1
 
 
+def test_every_sample_has_a_result_to_be_checked_against():
+    for run in HERE.glob("[0-9]*/*/"):
+        assert (run / "forecast.npy").exists() or (run / "chances.npy").exists(), run
+
+
 def test_the_recording_opens_whole():
     (data,) = workdir.read_run(HERE / "1" / "paper")["data"]
     assert load_recording(HERE / "game.npz").digest() == data["digest"]
