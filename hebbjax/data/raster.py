@@ -16,6 +16,13 @@ def rasterise(
     0 is the centre of the first pixel and 1 of the last, so for game data from `Space.to_model`,
     a pixel is one map cell. Points that are masked out or off the image leave no mark.
 
+    Args:
+        points, mask: Padded sets, and which points are live. Without a mask, all are.
+        size: The side of an image.
+
+    Returns:
+        A binary image for each set.
+
     Examples:
         >>> from hebbjax.data.raster import rasterise
         >>> rasterise(np.array([[0.0, 0.0], [1.0, 0.4]]), size=3).astype(int).tolist()

@@ -246,7 +246,15 @@ class Recording:
         return dataclasses.replace(self, ids=None, owners=None, types=None)
 
     def digest(self) -> str:
-        """The SHA-256, in hexadecimal, of everything but the name."""
+        """Identifies the recording, whatever it is called.
+
+        Returns:
+            The SHA-256, in hexadecimal, of everything but the name.
+
+        Examples:
+            >>> len(hebbjax.Recording.from_frames([[[0.0, 0.0]]]).digest())
+            64
+        """
         arrays = {field: getattr(self, field) for field in ARRAY_FIELDS}
         shapes = {field: array.shape for field, array in arrays.items() if array is not None}
         header = [self.spacing, self.start, self.origin, self.unit, self.type_names, shapes]

@@ -48,7 +48,20 @@ class Matches(NamedTuple):
 
 
 def init_memory(neurons: int, inputs: int, slots: int, outputs: int) -> Memory:
-    """A memory in which every neuron is free."""
+    """Starts a memory.
+
+    Args:
+        neurons: How many it has, for good.
+        inputs: The size of an input.
+        slots, outputs: Each neuron learns `slots` targets, each of `outputs` numbers.
+
+    Returns:
+        A `Memory` in which every neuron is free.
+
+    Examples:
+        >>> memory.init_memory(neurons=8, inputs=2, slots=5, outputs=2).outputs.shape
+        (8, 5, 2)
+    """
     shapes = (inputs,), (), (slots, outputs), (slots,), ()
     weights, counts, means, mean_counts, usage = (
         jnp.zeros((neurons, *shape), jnp.float32) for shape in shapes
@@ -62,7 +75,21 @@ def nearest(
     usable: Bool[Array, " keys"],
     k: int,
 ) -> Matches:
-    """k-WTA: each query's k nearest usable keys, found in a fixed amount of memory."""
+    """k-WTA: each query's k nearest usable keys, found in a fixed amount of memory.
+
+    Args:
+        queries, keys: Such as inputs, and a memory's `weights`.
+        usable: Which keys compete, such as a memory's `counts > 0`.
+        k: Winners a query.
+
+    Returns:
+        Their `indices` and `squared_distances`, nearest first. A missing one is infinitely far.
+
+    Examples:
+        >>> found = memory.nearest(jnp.array([[0.0, 2.0]]), jnp.eye(2), jnp.ones(2, bool), k=2)
+        >>> found.indices.tolist(), found.squared_distances.tolist()
+        ([[1, 0]], [[1.0, 5.0]])
+    """
 
     def search_in(form: Form) -> Array:
         by_axis = form.stored(jnp.where(usable[None], keys.T, jnp.inf))
@@ -89,8 +116,19 @@ def recruit(
 ) -> tuple[Memory, Int[Array, " points"]]:
     """Gives the least used neurons to the `most` inputs of the highest novelty, if that is over 0.
 
+    Args:
+        memory, inputs: The memory, and what it sees.
+        novelty: How badly each input is served, such as its distance less a threshold.
+        most: The most neurons that are taken over.
+
     Returns:
         The memory, and each input's new neuron or -1.
+
+    Examples:
+        >>> free = memory.init_memory(2, 2, 1, 1)
+        >>> learned, neurons = memory.recruit(free, jnp.eye(2), jnp.array([-1.0, 1.0]), most=2)
+        >>> neurons.tolist(), learned.weights[0].tolist()
+        ([-1, 0], [0.0, 1.0])
     """
     most, nowhere = min(most, len(inputs), len(memory.counts)), len(memory.counts)
     scores, chosen = lax.top_k(novelty, most)
@@ -111,9 +149,18 @@ def instar(
     """Moves each winner's weights to the running mean of its inputs. Each input counts as a win.
 
     Args:
+        memory, inputs: The memory, and what it sees.
         winners: Each input's neuron, or -1 for none.
         strengths: How much each input weighs in the mean.
         longest: The most inputs that a mean is over.
+
+    Returns:
+        The new memory.
+
+    Examples:
+        >>> free = memory.init_memory(1, 2, 1, 1)
+        >>> memory.instar(free, jnp.eye(2), jnp.array([0, 0]), jnp.ones(2)).weights.tolist()
+        [[0.5, 0.5]]
     """
     neurons = jnp.where(winners < 0, len(memory.counts), winners)
     weights, counts = _running_mean(
@@ -129,7 +176,22 @@ def outstar(
     winners: Int[Array, "points slots k"],
     strengths: Float[Array, "points slots k"],
 ) -> Memory:
-    """Moves each winner's output in each slot to the running mean of its targets."""
+    """Moves each winner's output in each slot to the running mean of its targets.
+
+    Args:
+        memory, targets: The memory, and what followed each point in each slot.
+        winners: The neurons that learn each target.
+        strengths: How much the target weighs in each one's mean. At 0, it is left out.
+
+    Returns:
+        The new memory.
+
+    Examples:
+        >>> free, targets = memory.init_memory(1, 2, 1, 1), jnp.array([[[2.0]], [[4.0]]])
+        >>> winners, strengths = jnp.zeros((2, 1, 1), jnp.int32), jnp.ones((2, 1, 1))
+        >>> memory.outstar(free, targets, winners, strengths).outputs.tolist()
+        [[[3.0]]]
+    """
     neurons, slots, outputs = memory.outputs.shape
     cells = winners * slots + jnp.arange(slots, dtype=jnp.int32)[None, :, None]
     means, counts = _running_mean(

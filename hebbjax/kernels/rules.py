@@ -80,12 +80,38 @@ def as_rule(rule: RuleLike) -> Rule:
 
 
 def instar_rule(response: Response) -> Change:
-    """Equation 2: every neuron moves toward its nearest point."""
+    """Equation 2: every neuron moves toward its nearest point.
+
+    Args:
+        response: A layer's.
+
+    Returns:
+        The change of its weights.
+
+    Examples:
+        >>> (seen,) = kernels.respond([jnp.eye(2)], jnp.ones((1, 1, 2)), jnp.ones((1, 1), bool), 1)
+        >>> kernels.instar_rule(seen).tolist()
+        [[0.0, 1.0], [1.0, 0.0]]
+    """
     return response.pull(jnp.ones((1, 1), jnp.float32))
 
 
 def activity_rule(response: Response) -> Change:
-    """Equations 4 and 5: a neuron moves toward its nearest point if p < k/d, away if p > k/d."""
+    """Equations 4 and 5: a neuron moves toward its nearest point if p < k/d, away if p > k/d.
+
+    p is the share of a set's points for which it fires, and d the number of neurons.
+
+    Args:
+        response: A layer's.
+
+    Returns:
+        The change of its weights.
+
+    Examples:
+        >>> (seen,) = kernels.respond([jnp.eye(2)], jnp.ones((1, 1, 2)), jnp.ones((1, 1), bool), 1)
+        >>> kernels.activity_rule(seen).tolist()  # The first neuron won the only point.
+        [[0.0, -1.0], [1.0, 0.0]]
+    """
     # Compared as integers, so that p = k/d gives exactly no update.
     shortfall = response.k * response.sizes - response.firings * len(response.weights)
     return response.pull(jnp.sign(shortfall).astype(jnp.float32))

@@ -147,7 +147,7 @@ def _on_codes(scores: SweepScores) -> Iterator[Claim]:
     measure = "validation loss of the best Hebbian encoder / the self-supervised one's"
     claim = f"The self-supervised encoder reconstructs better than Hebbian ones at {where}"
     yield Claim(claim, measure, against_backprop, above=True)
-    claim = "The best Hebbian encoder is within a few percent of it, read as 10%"
+    claim = "The best Hebbian encoder is only a little worse than it, read as at most 10% worse"
     yield Claim(claim, measure, against_backprop, bound=_TENTH_MORE)
 
 
@@ -192,7 +192,7 @@ def _on_conv_lstm(scores: SweepScores, costs: Costs, sweep: ConfigDict) -> Itera
     )
     for name, what, paper in (("activations", "activations", 110), ("flops", "FLOPs", 793)):
         yield Claim(
-            f"It needs {paper} times fewer {what} than the ConvLSTM, read as within 10%",
+            f"It needs {paper} times fewer {what} than the ConvLSTM, read as over 90% of that",
             f"counted {what}, ConvLSTM / point-set model; see Table III for the method",
             np.full(len(ours), costs["ConvLSTM"][name] / costs["Total"][name]),
             bound=_TENTH_LESS * paper,
@@ -226,7 +226,7 @@ def _on_little_data(scores: SweepScores, sweep: ConfigDict) -> Iterator[Claim]:
         bound=_TENTH_MORE,
     )
     yield Claim(
-        "Below 10% of the data, self-supervised is like untrained, read as within 10%",
+        "Below 10% of the data, self-supervised hardly beats untrained, read as by under 10%",
         f"test reconstruction loss, self-supervised on {100 * least:g}% of the frames / untrained",
         scores.reconstruction(share_cell("self-supervised", least), "test")
         / scores.reconstruction("untrained", "test"),

@@ -26,15 +26,14 @@ _OFFSETS = {
     **{f"{what}_{on}": 500 for what in ("lost", "killed") for on in ("economy", "technology")},
     **dict.fromkeys(("lost_army", "killed_army"), 1000),
 }
-# What each of `_standing`'s amounts is about, in words for a chart.
+# What each of `_standing`'s amounts is about. Finer topics would splinter a swing's reasons.
 _TOPICS = (
-    *("workers", "supply", "supply", "income", "income", "unspent resources", "army value"),
-    *("army in production", "economy in production", "technology in production"),
-    *("army value", "economy's value", "technology"),
-    *("workers and bases lost", "buildings lost") * 2,
-    *("army lost", "army lost", "army value", "total value", "army value"),
+    *("economy", "supply", "supply", "economy", "economy", "economy", "army"),
+    *("army", "economy", "technology") * 2,
+    *("kills and losses",) * 6,
+    *("army", "total value", "army"),
 )
-_GROUP_TOPICS = {"races": "races", "habits": "economic habits", "army": "army's make-up"}
+_GROUP_TOPICS = {"habits": "economy", "upgrades": "technology"}
 _TREND_SAMPLES = (4, 16)
 _LATE_MINUTES = 14
 _FULL_SUPPLY = 200

@@ -19,7 +19,7 @@ lazy from hebbjax.win.model import load_win_model
 _SWINGS = 4
 _SWING_SECONDS = 43
 _LEAST_SWING = 0.05
-_NAMED_LOSSES, _NAMED_REASONS = 3, 3
+_NAMED_LOSSES, _NAMED_REASONS = 3, 5
 _TIMES = "\N{MULTIPLICATION SIGN}"
 _VALUES = (
     roles.ARMY_VALUES | dict.fromkeys(roles.STRUCTURES, 150) | {"town hall": 400, "worker": 50}
@@ -30,8 +30,15 @@ class Swing(NamedTuple):
     """How player 1's probability moved between two samples.
 
     Attributes:
+        first, last: The samples, as indices into the prediction's `seconds`.
+        change: The probability at the last, less that at the first.
         causes: What happened, with a line for each player.
         reasons: The model's own, largest first: `change` shared out as the logit's change is.
+
+    Examples:
+        >>> swing = hebbjax.win_predict("game.SC2Replay")[0].swings()[0]
+        >>> bool(np.isclose(sum(swing.reasons.values()), swing.change))
+        True
     """
 
     first: int
@@ -46,7 +53,14 @@ class WinPrediction:
     """The probability that player 1 wins, at each of the replay's statistics samples.
 
     Attributes:
+        replay: The file.
+        p_player1: The probability at each of `seconds`.
         evidence: Each topic's part of the logit, if the model is linear.
+
+    Examples:
+        >>> (game,) = hebbjax.win_predict("game.SC2Replay")
+        >>> all(abs(swing.change) >= 0.05 for swing in game.swings())
+        True
     """
 
     replay: Path
@@ -80,10 +94,15 @@ class WinPrediction:
 
     @property
     def seconds(self) -> Float[np.ndarray, " samples"]:
+        """The time of each sample."""
         return self.timeline.seconds.round(3)
 
     def swings(self) -> list[Swing]:
-        """The biggest moves within 43 s that do not overlap, in order of time."""
+        """Finds the four biggest moves within 43 s that do not overlap.
+
+        Returns:
+            Those of at least 0.05, in order of time.
+        """
         p, seconds = self.p_player1, self.seconds
         ends = np.searchsorted(seconds, seconds + _SWING_SECONDS, side="right")
         spans = [(first, last) for first, end in enumerate(ends) for last in range(first + 1, end)]

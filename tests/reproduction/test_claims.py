@@ -38,7 +38,7 @@ PAPERS_RATIOS = {
     "5-WTA reconstructs better": 8.633 / 10.49,
     "k = 5 reconstructs best": 6.855 / 7.110,
     "self-supervised encoder reconstructs": 6.855 / 6.261,
-    "within a few percent": 6.855 / 6.261,
+    "only a little worse": 6.855 / 6.261,
     "predicts better than the self-supervised": 1.156 / 1.322,
     "predicts better than the untrained": 1.156 / 3.114,
     "loss rises less": (1.107 / 0.6855) / (1.182 / 0.6261),

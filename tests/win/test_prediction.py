@@ -60,10 +60,11 @@ def test_the_reasons_are_the_models_own_and_add_up_to_each_swing():
 @pytest.mark.parametrize(
     ("stat", "topic"),
     [
-        ("minerals_lost_army", "army lost"),
-        ("minerals_used_in_progress_technology", "technology in production"),
-        ("minerals_killed_technology", "buildings lost"),
-        ("minerals_lost_economy", "workers and bases lost"),
+        ("minerals_lost_army", "kills and losses"),
+        ("minerals_killed_technology", "kills and losses"),
+        ("minerals_used_in_progress_technology", "technology"),
+        ("minerals_used_in_progress_economy", "economy"),
+        ("minerals_used_in_progress_army", "army"),
     ],
 )
 def test_a_statistic_moves_only_its_own_topic(stat, topic):

@@ -28,7 +28,20 @@ class FixErrors(NamedTuple):
 
 
 def measure(paths: Iterable[str | Path]) -> FixErrors:
-    """Pools `fix_errors` over replay files."""
+    """Compares each position fix in replays with the reconstruction just before it arrived.
+
+    Args:
+        paths: `.SC2Replay` files.
+
+    Returns:
+        Each fix's distance from the `reconstructed` position, and from the unit's `last_fix`.
+
+    Examples:
+        >>> from hebbjax.data.sc2.accuracy import measure
+        >>> errors = measure(["game.SC2Replay"])
+        >>> errors.reconstructed.shape == errors.last_fix.shape
+        True
+    """
     games = [np.stack(fix_errors(read_events(path))) for path in paths]
     return FixErrors(*np.concatenate([np.empty((2, 0)), *games], axis=1))
 

@@ -28,9 +28,21 @@ _STEPS_PER_CELL = 64  # Positions on a binary grid are exact in float32, and com
 def reconstruct(path: str | Path, spacing: float = 0.2) -> Recording:
     """Estimates where both players' mobile units are every `spacing` seconds.
 
+    Args:
+        path: A `.SC2Replay` file.
+        spacing: Seconds between frames.
+
+    Returns:
+        A recording with ids, owners and types, in map cells.
+
     Raises:
         InputError: If the file cannot be read, is not a 1v1 or needs the game. The message leaves
             out the path.
+
+    Examples:
+        >>> from hebbjax.data.sc2.reconstruct import reconstruct
+        >>> reconstruct("game.SC2Replay", spacing=1.0).origin
+        'reconstructed'
     """
     _check_players(read_header(path))
     return play_back(read_events(path), spacing, name=Path(path).stem)

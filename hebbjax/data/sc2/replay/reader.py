@@ -35,18 +35,41 @@ _BETTER_TABLES = {range(51702, 53644): "53644", range(75689, 76114): "76114"}
 def read_header(path: str | Path) -> ReplayHeader:
     """Reads a replay's description and none of its events.
 
+    Args:
+        path: A `.SC2Replay` file.
+
+    Returns:
+        Its `version`, `map_name`, `races`, `matchup`, `winner`, `seconds` and more.
+
     Raises:
         InputError: If the file is not a whole replay. The message leaves out the path.
+
+    Examples:
+        >>> from hebbjax.data.sc2.replay import read_header
+        >>> read_header("game.SC2Replay").is_1v1
+        True
     """
     with _open(Path(path)) as contents:
         return contents.header()
 
 
 def read_events(path: str | Path, game_events: bool = True) -> Replay:
-    """Reads the tracker events and, with `game_events`, the players' orders too.
+    """Reads the tracker events, such as births, deaths and position fixes.
+
+    Args:
+        path: A `.SC2Replay` file.
+        game_events: Whether to read the players' orders too.
+
+    Returns:
+        Its `header`, and its `events` in order of time. `replay.events` defines their types.
 
     Raises:
         InputError: As `read_header`, and if the file has no tracker events.
+
+    Examples:
+        >>> from hebbjax.data.sc2.replay import read_events
+        >>> read_events("game.SC2Replay", game_events=False).events[0].loop
+        0
     """
     with _open(Path(path)) as contents:
         return Replay(contents.header(), contents.events(game_events))
