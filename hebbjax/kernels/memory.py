@@ -51,7 +51,7 @@ def init_memory(neurons: int, inputs: int, slots: int, outputs: int) -> Memory:
     """Starts a memory.
 
     Args:
-        neurons: How many it has, for good.
+        neurons: How many it has. That never changes.
         inputs: The size of an input.
         slots, outputs: Each neuron learns `slots` targets, each of `outputs` numbers.
 

@@ -30,7 +30,8 @@ class Swing(NamedTuple):
     """How player 1's probability moved between two samples.
 
     Attributes:
-        first, last: The samples, as indices into the prediction's `seconds`.
+        first: The earlier sample, as an index into the prediction's `seconds`.
+        last: The later one.
         change: The probability at the last, less that at the first.
         causes: What happened, with a line for each player.
         reasons: The model's own, largest first: `change` shared out as the logit's change is.
