@@ -42,9 +42,9 @@ SHORT_DUELS = (
 )
 # These need the network, other hosts or a quiet machine, or are the tests.
 ONLY_PARSED = r"\b(pip|make|download|coordinator|benchmark)\b"
-DOWNLOADED = ("games/a", "crowds/a", "pedestrians/a")
-DOWNLOADED += tuple(
-    f"tournament/cheeseadelphia/{n}" for n in ("070d", "074f", "01af", "0275", "0623")
+DOWNLOADED = (
+    *("games/a", "crowds/a", "pedestrians/a"),
+    *(f"tournament/cheeseadelphia/{name}" for name in ("070d", "074f", "01af", "0275", "0623")),
 )
 SMALL_COMMAND = f"""#!{sys.executable}
 import sys
@@ -177,9 +177,10 @@ def test_commands_run(page, request, tmp_path, monkeypatch):
     tables = ("a", "b", "c", "game", "sets", "tracks", "games/1", "games/2", "more/3")
     for seed, name in enumerate(tables):
         write_table(hebbjax.simulate(frames=200, max_units=40, seed=seed), f"{name}.csv")
-    for seed, name in enumerate(DOWNLOADED if "data/recordings" in script else ()):
-        stand_in = hebbjax.simulate(frames=400, max_units=20, seed=100 + seed)
-        save_recording(stand_in, f"data/recordings/{name}.npz")
+    if "data/recordings" in script:
+        for seed, name in enumerate(DOWNLOADED, 100):
+            stand_in = hebbjax.simulate(frames=400, max_units=20, seed=seed)
+            save_recording(stand_in, f"data/recordings/{name}.npz")
     pl.DataFrame({"time": np.arange(200) / 5}).write_csv("labels.csv")
     if "hebbjax train" not in script and "runs/a" in script:
         shutil.copytree(request.getfixturevalue("forecaster_run"), "runs/a")

@@ -61,7 +61,8 @@ def read_events(path: str | Path, game_events: bool = True) -> Replay:
         game_events: Whether to read the players' orders too.
 
     Returns:
-        Its `header`, and its `events` in order of time. `replay.events` defines their types.
+        Its `header`, and its `events` in order of time. Their types are in the module
+        `hebbjax.data.sc2.replay.events`.
 
     Raises:
         InputError: As `read_header`, and if the file has no tracker events.
