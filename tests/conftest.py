@@ -81,6 +81,18 @@ def real_data():
     return folder.resolve()
 
 
+@pytest.fixture
+def real_file(real_data):
+    """Finds a file of the public data, or skips: `hebbjax download` does not write them all."""
+
+    def find(name):
+        if not (real_data / name).is_file():
+            pytest.skip(f"no {name} in {real_data}")
+        return real_data / name
+
+    return find
+
+
 @pytest.fixture(scope="session")
 def run_hebbjax():
     """Runs `hebbjax ARGUMENTS` in a new process, and fails unless it exits with `status`."""

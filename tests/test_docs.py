@@ -104,10 +104,7 @@ def test_python_examples_run(page, request, skirmish, tmp_path, monkeypatch):
     if "SC2Replay" in code:
         copy_replays(request, "data/replays/tournament/cheeseadelphia")
     if "mnist_5k" in code:
-        digits = request.getfixturevalue("real_data") / "digits/mnist_5k.csv.gz"
-        if not digits.exists():
-            pytest.skip(f"no digits at {digits}")
-        shutil.copy(digits, tmp_path)
+        shutil.copy(request.getfixturevalue("real_file")("digits/mnist_5k.csv.gz"), tmp_path)
     if "hebbjax.train(" in code:
         monkeypatch.setitem(configs._CHANGES, "paper", configs._PAPER | TINY_SETTINGS)
         write_table(skirmish.select(slice(100)), "a.csv")
